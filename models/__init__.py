@@ -1,0 +1,1 @@
+"""Everything that turns texts into verdicts. Needs neither Kafka nor torch."""

@@ -1,0 +1,1 @@
+"""Posts, events and the shapes that platforms send them in."""

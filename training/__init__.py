@@ -1,0 +1,1 @@
+"""Corpora, recipes, fitting, export and evaluation."""
