@@ -1,0 +1,1 @@
+"""Scoring a bundle against gold labels: the figures, the HTML report and the model card's audit."""
