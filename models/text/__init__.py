@@ -1,0 +1,1 @@
+"""From a post as typed to the text that the members read."""

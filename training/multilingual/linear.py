@@ -1,0 +1,71 @@
+"""The linear member: logistic regression on hashed n-grams."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
+from scipy.special import log_softmax
+
+from models.batch import Array, Batch
+from models.manifest import PartSpec
+from models.onnx_builder import GraphBuilder
+from models.parts.ngrams import hash_ngrams
+from training.linear_graph import sparse_product
+
+
+def fit_linear(
+    folder: Path, texts: Sequence[str], targets: Array, weights: Array, bits: int, penalty: float, steps: int = 80
+) -> dict[str, PartSpec]:
+    """Writes the member for these normalised texts and their target probabilities, and gives its parts."""
+    hashed = hash_ngrams(Batch(texts, texts, [{}] * len(texts)), bits)
+    present = csr_array((np.ones_like(hashed.values), hashed.indices, hashed.offsets), (len(texts), hashed.width))
+    scale = _feature_weights(present, targets)
+    np.save(folder / "ngrams.npy", scale)
+    hashed = hash_ngrams(Batch(texts, texts, [{}] * len(texts)), bits, weights=scale)
+    used, columns = np.unique(hashed.indices, return_inverse=True)
+    features = csr_array((hashed.values, columns.astype(np.int32), hashed.offsets.astype(np.int32)))
+    found, bias = _regress(features, targets, weights, penalty, steps)
+    table = np.zeros((hashed.width, found.shape[1]), np.float32)
+    table[used] = found
+
+    graph = GraphBuilder()
+    logits = graph.Add(sparse_product(graph, table, "ngrams", int8=True), bias)
+    onnx.save(graph.model(graph.Softmax(graph.Pad(logits, [0, 1, 0, 0]))), folder / "linear.onnx")
+    return {
+        "ngrams": PartSpec(kind="ngrams", options={"bits": bits, "weights": "ngrams.npy"}),
+        "linear": PartSpec(kind="graph", inputs=("ngrams",), options={"file": "linear.onnx"}),
+    }
+
+
+def _feature_weights(present: csr_array, targets: Array) -> Array:
+    """One byte for each column: higher the rarer it is, and the more it leans to or away from offence."""
+    harmless = targets[:, 0].astype(np.float32)
+    counts = present.T @ np.column_stack([harmless, 1 - harmless])
+    rarity = np.log((1 + len(targets)) / (1 + counts.sum(1))) + 1
+    shares = (counts + SMOOTH * counts.sum(0) / counts.sum()) / counts.sum(0)
+    weight = rarity * (1 + LEAN * np.abs(np.log(shares[:, 1] / shares[:, 0])))
+    return np.asarray(np.ceil(weight / weight.max() * 255), np.uint8)
+
+
+SMOOTH, LEAN = 5, 1.0
+
+
+def _regress(features: csr_array, targets: Array, weights: Array, penalty: float, steps: int) -> tuple[Array, Array]:
+    """Coefficients and bias of each label against the first."""
+    outputs = targets.shape[1] - 1
+
+    def loss(flat: Array) -> tuple[float, Array]:
+        coefficients, bias = flat[:-outputs].reshape(-1, outputs).astype(np.float32), flat[-outputs:]
+        logs = log_softmax(np.pad(features @ coefficients + bias, ((0, 0), (1, 0))), axis=1)
+        errors = ((np.exp(logs) - targets) * weights[:, None])[:, 1:].astype(np.float32)
+        # The penalty of a softmax with a free first column, so that the other labels share what they have in common.
+        centred = coefficients - coefficients.sum(1, keepdims=True) / (outputs + 1)
+        value = -(logs * targets).sum(1) @ weights + penalty / 2 * np.vdot(centred, coefficients)
+        return value, np.append(features.T @ errors + penalty * centred, errors.sum(0)).astype(float)
+
+    start = np.zeros((features.shape[1] + 1) * outputs)
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": steps, "maxcor": 6}).x
+    return found[:-outputs].reshape(-1, outputs), found[-outputs:]
