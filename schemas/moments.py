@@ -21,6 +21,11 @@ def from_epoch(count: float) -> datetime:
     return _EPOCH + timedelta(0, count)
 
 
+def from_milliseconds(count: int | None) -> datetime | None:
+    """A Kafka record's timestamp, which its producer may have left out or set to anything."""
+    return datetime.fromtimestamp(count / 1000, UTC) if count and 0 < count < 1e14 else None
+
+
 def read_moment(value: object) -> datetime:
     """ISO 8601, Twitter's form or an epoch count. The result has no zone if the value had none."""
     if isinstance(value, str):

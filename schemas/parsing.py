@@ -12,9 +12,11 @@ from schemas.events import Cause
 class Unreadable(Exception):
     """A record or post that cannot be scored. The reason never quotes it."""
 
-    def __init__(self, code: Cause, reason: str, post_id: str | None = None, text: str | None = None) -> None:
+    def __init__(self, code: Cause, reason: str) -> None:
         super().__init__(reason)
-        self.code, self.reason, self.post_id, self.text = code, reason, post_id, text
+        self.code, self.reason = code, reason
+        self.post_id: str | None = None
+        self.text: str | None = None
         self.platform: str | None = None
 
 
