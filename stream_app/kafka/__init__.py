@@ -1,0 +1,1 @@
+"""Kafka: connections, topics, publishing and the Faust consumer that delivers at least once."""

@@ -1,0 +1,1 @@
+"""The worker: the pipeline between Kafka topics."""
