@@ -1,0 +1,1 @@
+"""HTTP: the server that every command shares, and scoring through it."""
