@@ -13,7 +13,7 @@ _GRAPH_TIME = re.compile(r"[\d-]{10}T[\d:]{8}\+0000")
 def _comment(comment: Fields, account: Any = None, time: Any = None) -> Items:
     parent = comment.get("parent_id")
     fields = {
-        "id": comment.get("id") or comment.get("comment_id"),
+        "id": comment.get("comment_id") or comment.get("id"),
         "text": comment.get("text"),
         "created_at": comment.get("timestamp") or time,
         "author_id": dig(comment, "from", "id") or comment.get("username"),

@@ -45,7 +45,7 @@ def _tweet(tweet: Fields) -> Draft:
         "author_followers": author.get("followers_count"),
         "author_verified": author.get("verified"),
     }
-    cut_repost = source is tweet and ends_cut(text) and text.startswith("RT @")
+    cut_repost = source is tweet and ends_cut(text) and str(text).startswith("RT @")
     return Draft(fields, cut=(source.get("truncated") is True and not full) or cut_repost)
 
 

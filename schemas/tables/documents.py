@@ -11,10 +11,14 @@ from schemas.tables.rows import HEADER_SEARCH_ROWS, BadRow, Row, Table, Wanted
 
 # A string, whole or still open at the end of the piece; or a bracket or comma.
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+(?:(")|(\\?)\Z)|[\[\]{},]', re.DOTALL)
+_OBJECT = re.compile(r'\s*\{\s*("|\Z)')
 
 
 def looks_like_json(head: Sequence[str]) -> bool:
-    return bool(re.match(r'\s*(\[\s*)?\{\s*("|\Z)', "".join(line[:200] for line in head)))
+    """By its first line or, since that one may be broken, by most of the rest."""
+    starts = [line[:200] for line in head if line.strip()]
+    objects = sum(bool(_OBJECT.match(start)) for start in starts)
+    return bool(_OBJECT.match("".join(starts).lstrip().removeprefix("["))) or 0 < len(starts) <= 2 * objects
 
 
 def _row(number: int, text: str) -> Row | BadRow:
@@ -53,8 +57,10 @@ def _split(pieces: Iterable[str]) -> Iterator[str]:
 
 def _spread(head: Sequence[str]) -> bool:
     """Whether the objects are in an array or indented, rather than one a line."""
-    start = "".join(line[:200] for line in head).lstrip()
-    return bool(re.match(r'\[\s*(\{|\]\s*\Z)|\{[^\n]*(?<![}\s])\s*\n\s*"', start))
+    first, second, *_ = [*filter(None, map(str.strip, head)), "", ""]
+    if first.startswith("["):
+        return not (second and first.endswith("]"))
+    return first == "{" or (first.startswith("{") and not first.endswith("}") and second.startswith('"'))
 
 
 def _parsed(row: Row | BadRow, wanted: Wanted) -> Row | BadRow:

@@ -4,7 +4,7 @@ import io
 import re
 from collections import deque
 from collections.abc import Iterator
-from typing import Final
+from typing import IO, Final
 
 from schemas.posts import MAX_RECORD_BYTES
 from schemas.tables.rows import BadRow, Row
@@ -24,7 +24,7 @@ def fault_in(text: str) -> str | None:
 class Lines:
     """Lines keep their endings. An overlong one is cut just past the limit, where `fault_in` sees it."""
 
-    def __init__(self, binary: io.BufferedReader) -> None:
+    def __init__(self, binary: IO[bytes]) -> None:
         self._stream = io.TextIOWrapper(binary, encoding="utf-8-sig", errors="surrogateescape", newline="")
         self._ahead: deque[str] = deque()
         self._cut = False

@@ -99,7 +99,7 @@ def openapi() -> Fields:
 
 def _google(schema: Fields) -> Fields:
     """Discovery documents use a small, early dialect of JSON Schema."""
-    kept = {key: schema[key] for key in ("type", "description", "$ref") if key in schema}
+    kept: Fields = {key: schema[key] for key in ("type", "description", "$ref") if key in schema}
     kept |= {key: _google(schema[key]) for key in ("items", "additionalProperties") if key in schema}
     if "properties" in schema:
         kept["properties"] = {name: _google(each) for name, each in schema["properties"].items()}

@@ -1,8 +1,11 @@
 """Settings for HTTP. Importing them does not import the server."""
 
 import ipaddress
+from typing import Annotated
 
 from pydantic import BaseModel, Field, SecretStr
+
+Port = Annotated[int, Field(ge=0, le=65535)]
 
 
 def is_loopback(host: str) -> bool:
@@ -14,7 +17,7 @@ def is_loopback(host: str) -> bool:
 
 class ListenOptions(BaseModel, frozen=True, defer_build=True):
     http_host: str = Field("127.0.0.1", min_length=1, description="The address to listen on.")
-    http_port: int = Field(8080, ge=0, le=65535, description="The port to listen on; 0 takes a free one.")
+    http_port: Port | None = Field(None, description="The port to listen on; 0 takes a free one.")
 
 
 class HttpOptions(ListenOptions, frozen=True, defer_build=True):

@@ -124,10 +124,12 @@ async def listening(app: web.Application, options: ListenOptions) -> AsyncIterat
     host = options.http_host.strip("[]")
     try:
         try:
-            await web.TCPSite(runner, host, options.http_port, backlog=1024).start()
+            await web.TCPSite(runner, host, options.http_port or 0, backlog=1024).start()
         except OSError as error:
             cause = os.strerror(error.errno) if (error.errno or 0) > 0 and error.errno else error.strerror or error
             raise TamizError(f"cannot listen on {host}:{options.http_port}: {cause} (see --http-port)") from None
-        yield f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
+        url = f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
+        log.info("Listening on %s", url)
+        yield url
     finally:
         await runner.cleanup()

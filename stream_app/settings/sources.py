@@ -115,7 +115,9 @@ def load_settings(command: str, flags: dict[str, Any], config: Path | None = Non
         *(Given(key, value, flag_of(key) if key != keys[key] else "") for key, value in flags.items()),
     ]
     last = {keys[each.name]: each for each in given}
-    values = {name: _secret_in(each) if each.name == f"{name}_file" else each.value for name, each in last.items()}
+    values: dict[str, Any] = {
+        name: _secret_in(each) if each.name == f"{name}_file" else each.value for name, each in last.items()
+    }
     try:
         return settings(**values)
     except ValidationError as error:
