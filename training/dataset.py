@@ -78,6 +78,11 @@ def concatenate(parts: Sequence[Dataset]) -> Dataset:
     )
 
 
+def sample_rows(count: int, most: int | None, seed: int = 0) -> NDArray[np.intp]:
+    """At most so many of `count` row numbers, drawn at random, in rising order."""
+    return np.sort(np.random.default_rng(seed).permutation(count)[:most])
+
+
 def duplicate_key(text: str) -> str:
     """Texts that differ only in letter case or spacing count as one."""
     return " ".join(text.casefold().split())

@@ -6,15 +6,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from zipfile import BadZipFile
 
 from training.corpora import auxiliary, offence
 from training.corpora.files import CorpusError, NoGoldError, Split
+from training.corpora.offence import ATTACK
 from training.corpora.offendmex import offendmex
 from training.dataset import Dataset, concatenate, drop_overlap, split_validation
 
 logger = logging.getLogger(__name__)
+
+HeldOut = Literal["test", "validation"]
 
 WITH_DEV: tuple[Split, ...] = ("train", "dev", "test")
 
@@ -27,6 +30,8 @@ class Corpus:
     read: Callable[[Path, Split], Dataset]
     splits: tuple[Split, ...] = ("train", "test")
     licence: str = "none stated"
+    positive: tuple[str, ...] = ()
+    """Which of the four labels its offensive class stands for, if not all but `NO`."""
 
 
 class Splits(NamedTuple):
@@ -39,8 +44,9 @@ class Splits(NamedTuple):
 
 def _levels(name: str, title: str, credit: str, read: Callable[..., Dataset]) -> dict[str, Corpus]:
     return {
-        name + suffix: Corpus(title + suffix.upper().replace("-", ", level "), "en", credit, partial(read, level))
-        for level, suffix in (("a", ""), ("b", "-b"), ("c", "-c"))
+        name: Corpus(title, "en", credit, partial(read, "a")),
+        f"{name}-b": Corpus(f"{title}, level B", "en", credit, partial(read, "b"), positive=ATTACK),
+        f"{name}-c": Corpus(f"{title}, level C", "en", credit, partial(read, "c")),
     }
 
 
@@ -61,8 +67,12 @@ _TWEETEVAL = "Barbieri et al., 2020"
 
 CORPORA: dict[str, Corpus] = {
     "offendes": Corpus("OffendES", "es", _OFFENDES, offence.offendes, WITH_DEV),
-    "offendes-binary": Corpus("OffendES, attacks against the rest", "es", _OFFENDES, offence.offendes_binary, WITH_DEV),
-    "offendmex": Corpus("OffendMEX", "es", "the organisers of MeOffendEs 2021", offendmex, licence="on request"),
+    "offendes-binary": Corpus(
+        "OffendES, attacks against the rest", "es", _OFFENDES, offence.offendes_binary, WITH_DEV, positive=ATTACK
+    ),
+    "offendmex": Corpus(
+        "OffendMEX", "es", "the organisers of MeOffendEs 2021", offendmex, licence="on request", positive=ATTACK
+    ),
     **_levels("olid", "OLID", "Zampieri et al., NAACL 2019", offence.olid),
     **_levels("offenseval-en", "OffensEval 2020 English", "Rosenthal et al., 2020", offence.offenseval_english),
     "offenseval-tr": _offenseval("tr", "Turkish", "Çöltekin, 2020"),
@@ -74,7 +84,9 @@ CORPORA: dict[str, Corpus] = {
     ),
     "tanglish": Corpus("HASOC Tanglish", "ta", _HASOC, offence.tanglish),
     "manglish": Corpus("HASOC Manglish", "ml", _HASOC, offence.manglish),
-    "hatecheck": Corpus("HateCheck", "en", "Röttger et al., ACL 2021", offence.hatecheck, ("test",), "CC BY 4.0"),
+    "hatecheck": Corpus(
+        "HateCheck", "en", "Röttger et al., ACL 2021", offence.hatecheck, ("test",), "CC BY 4.0", ("OFG",)
+    ),
     "huhu-humour": Corpus("HUHU 2023, humour", "es", _HUHU, auxiliary.huhu_humour),
     "huhu-targets": Corpus("HUHU 2023, targets", "es", _HUHU, auxiliary.huhu_targets),
     "huhu-degree": Corpus("HUHU 2023, degree", "es", _HUHU, auxiliary.huhu_degree),
@@ -134,3 +146,7 @@ def load_splits(name: str, data: Path, share: float = 0.1, seed: int = 0) -> Spl
         logger.warning("%s, so a fifth of its training rows stands in for it", error)
         _, test = split_validation(pool, 0.2)
     return Splits(*split_validation(drop_overlap(pool, test), share, seed), test)
+
+
+def load_held_out(name: str, data: Path, split: HeldOut) -> Dataset:
+    return load(name, data, "test") if split == "test" else load_splits(name, data).validation

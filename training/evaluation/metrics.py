@@ -76,11 +76,22 @@ def indicators(targets: NDArray[Any], labels: int) -> NDArray[np.bool_]:
 
 def resampled_sums(rows: NDArray[Any], resamples: int = RESAMPLES, seed: int = 0) -> Floats:
     """Column sums of the rows, then of each bootstrap resample of them."""
+    if not resamples:
+        return np.asarray(rows.sum(0, dtype=np.float64, keepdims=True))
     # Drawing how often each distinct row recurs is the same as drawing rows, and a classification has few of them.
     distinct, counts = np.unique(rows, axis=0, return_counts=True)
     values, random = distinct.astype(np.float64), np.random.default_rng(seed)
     shares = counts / len(rows)
     return np.array([counts @ values, *(random.multinomial(len(rows), shares) @ values for _ in range(resamples))])
+
+
+def share(marks: ArrayLike) -> Estimate | None:
+    """The share of rows that are marked, if there are any rows."""
+    rows = np.asarray(marks, bool)
+    if not len(rows):
+        return None
+    resampled = np.random.default_rng(0).binomial(len(rows), rows.mean(), RESAMPLES)
+    return Estimate.of(np.append(rows.sum(), resampled) / len(rows))
 
 
 def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:
