@@ -1,0 +1,1 @@
+"""Members that need no torch."""

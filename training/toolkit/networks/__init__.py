@@ -1,0 +1,1 @@
+"""Everything in the toolkit that needs torch."""

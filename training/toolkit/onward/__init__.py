@@ -1,0 +1,1 @@
+"""Going on from an existing bundle, with no download."""
