@@ -73,7 +73,9 @@ class Engine:
         settings.enable_mem_pattern = False
         settings.add_session_config_entry("session.force_spinning_stop", "1")
         if self.device == "cpu" or self.runtime == "torch":
-            return Graph(onnxruntime.InferenceSession(model, settings, [_CPU]))
+            # On a CPU the fused kernel takes several times as long as the addition and the normalisation apart.
+            unfused = ["SkipLayerNormFusion", "BiasSkipLayerNormFusion"]
+            return Graph(onnxruntime.InferenceSession(model, settings, [_CPU], disabled_optimizers=unfused))
         settings.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
         providers = [(CUDA, {"arena_extend_strategy": "kSameAsRequested", "use_tf32": "0"}), _CPU]
         session = onnxruntime.InferenceSession(model, settings, providers, enable_fallback=False)

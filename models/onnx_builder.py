@@ -12,7 +12,7 @@ from onnx import helper, numpy_helper
 from models.batch import Array
 
 _OPSET = 18
-_MICROSOFT = {"BiasGelu", "MatMulIntegerToFloat", "MultiHeadAttention", "SkipLayerNormalization"}
+_MICROSOFT = {"BiasGelu", "MatMulIntegerToFloat", "MultiHeadAttention"}
 
 
 def element_type(kind: DTypeLike) -> int:

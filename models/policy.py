@@ -40,7 +40,7 @@ class Policy:
 
     def labels(self, probabilities: Array) -> list[str]:
         """Several labels that apply at once are joined by `+`."""
-        chosen = self._chosen(probabilities)
+        chosen = self.chosen(probabilities)
         if self._manifest.task == "multilabel":
             return ["+".join(self._names[row]) or self._manifest.clean_label for row in chosen]
         return list(self._names[chosen.argmax(1)])
@@ -54,7 +54,7 @@ class Policy:
 
     def severity(self, probabilities: Array) -> Array:
         """Orders a text's windows: an offensive label, then any label but the clean one, then the score."""
-        chosen = self._chosen(probabilities)
+        chosen = self.chosen(probabilities)
         rank = 2 * (chosen & self._offensive).any(1) + (chosen & self._unclean).any(1)
         return np.asarray(2 * rank + self.scores(probabilities))
 
@@ -69,13 +69,13 @@ class Policy:
 
     def actions(self, probabilities: Array, scores: Array) -> list[str]:
         """`probabilities` are the model's own, which decide the label; `scores` are re-based."""
-        offensive = (self._chosen(probabilities) & self._offensive).any(1)
+        offensive = (self.chosen(probabilities) & self._offensive).any(1)
         flagged = offensive & (scores > self.flag)
         if self._manifest.task == "regression":
             offensive = flagged
         return list(_ACTIONS[np.where(flagged, 2, offensive | (scores > self.review))])
 
-    def _chosen(self, probabilities: Array) -> Array:
+    def chosen(self, probabilities: Array) -> Array:
         if self._manifest.task == "multilabel":
             return np.asarray(probabilities >= self._cuts)
         return np.asarray((probabilities * self._weights).argmax(1)[:, None] == np.arange(len(self._names)))

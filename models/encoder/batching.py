@@ -43,7 +43,7 @@ def run_in_batches(runner: Runner, sequences: Sequence[Sequence[int]]) -> Array:
         while rows:
             size = min(len(rows), max(1, runner.budget // length))
             try:
-                outputs.append(_run(runner, [sequences[row] for row in rows[:size]], length))
+                outputs.append(run_padded(runner, [sequences[row] for row in rows[:size]], length))
             except BatchTooLargeError:
                 if size == 1:
                     raise
@@ -63,7 +63,7 @@ def pad(sequences: Sequence[Sequence[int]], rows: int, length: int) -> tuple[Arr
     return ids, mask
 
 
-def _run(runner: Runner, sequences: Sequence[Sequence[int]], length: int) -> Array:
+def run_padded(runner: Runner, sequences: Sequence[Sequence[int]], length: int) -> Array:
     rows = len(sequences)
     if runner.bounded:
         rows = min(1 << (rows - 1).bit_length(), max(1, runner.budget // length))

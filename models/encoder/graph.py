@@ -80,8 +80,8 @@ class _Writer:
         return self.residual(x, inner, f"{name}.reduce", f"{name}.fed")
 
     def residual(self, skip: str, x: str, linear: str, norm: str) -> str:
-        arguments = self.product(x, linear), skip, *self.affine(norm), self.stored(f"{linear}.bias")
-        return self.graph.SkipLayerNormalization(*arguments, epsilon=self.shape.epsilon)
+        total = self.graph.Add(self.graph.Add(self.product(x, linear), self.stored(f"{linear}.bias")), skip)
+        return self.graph.LayerNormalization(total, *self.affine(norm), epsilon=self.shape.epsilon)
 
     def affine(self, name: str) -> tuple[str, str]:
         return self.stored(f"{name}.weight"), self.stored(f"{name}.bias")

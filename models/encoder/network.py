@@ -5,9 +5,13 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from models.batch import Array
 from models.encoder.shape import Shape
+
+# Not cuDNN's, which compiles a kernel for each new shape.
+_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class Layer(nn.Module):
@@ -58,8 +62,9 @@ class Network(nn.Module):
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
         """Logits."""
         x = self.dropout(self.embedded(self.tokens(ids) + self.positions.weight[: ids.shape[1]]))
-        for depth, layer in enumerate(self.layers, 1):
-            x = layer(x[:, :1] if depth == len(self.layers) else x, x, mask[:, None, None, :])
+        with sdpa_kernel(_ATTENTION):
+            for depth, layer in enumerate(self.layers, 1):
+                x = layer(x[:, :1] if depth == len(self.layers) else x, x, mask[:, None, None, :])
         with torch.autocast(x.device.type, enabled=False):
             logits: Tensor = self.head(x[:, 0].to(self.head.weight.dtype))
         return logits

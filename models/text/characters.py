@@ -14,17 +14,17 @@ _STRAY_MARK = regex.compile(r"[\p{Mn}&&[\p{Script=Inherited}\p{Script=Cyrillic}]
 _STYLED_LATIN = re.compile(
     r"LATIN (?:SMALL |CAPITAL )?LETTER (?:SMALL CAPITAL |SCRIPT |DOTLESS |OPEN )?([A-Z])(?: WITH .*)?$"
 )
-_JOINER = re.compile("[\u200c\u200d]")
-_NEEDED_JOINER = regex.compile(
-    r"(?<=\p{Canonical_Combining_Class=Virama})."
-    r"|(?<=[\p{Extended_Pictographic}\p{Emoji_Modifier}]).(?=\p{Extended_Pictographic})"
+_NEEDLESS_JOINER = regex.compile(
+    r"(?<!\p{Canonical_Combining_Class=Virama})(?!(?<=[\p{ExtPict}\p{EMod}])\u200d\p{ExtPict})[\u200c\u200d]"
 )
+_MARK_PILE = regex.compile(r"(\p{M}{8})\p{M}+")  # which would take quadratic time to put in order
 _INDICATORS = re.compile("[🇦-🇿]+")
+_INDICATED = {ord("🇦") + at: ord("a") + at for at in range(26)}
 _VARIANTS = {
     **dict(zip("یکہھۃەګڪٱےۀ", "يكههةهككايه", strict=True)),
     **dict.fromkeys("‘’‚´ʼ", "'"),
     **dict.fromkeys("“”„", '"'),
-    **dict.fromkeys("\t\u2800", " "),
+    **dict.fromkeys("\t\u1680\u2800", " "),
     **dict.fromkeys("\r\x0b\x0c\x85\u2028\u2029", "\n"),
     "İ": "i",
     "ǫ": "q",
@@ -37,17 +37,15 @@ _VARIANTS = {
 def plain_characters(text: str) -> str:
     if not _UNUSUAL.search(text):
         return text
-    text = _UNUSUAL.sub(lambda found: _plain(found[0]), unicodedata.normalize("NFC", _tame(text)))
-    text = _JOINER.sub(lambda found: found[0] if _NEEDED_JOINER.match(found.string, found.start()) else "", text)
-    return _INDICATORS.sub(_spelled_or_flags, text)
-
-
-_MARK_PILE = regex.compile(r"(\p{M}{8})\p{M}+")
-
-
-def _tame(text: str) -> str:
-    """Cut piles of combining marks, which take quadratic time to put in order."""
-    return _MARK_PILE.sub(r"\1", text) if len(text) > 1000 else text
+    # Regional indicators come in pairs as flags. An odd run shows that they are being used as letters.
+    if any(len(run) % 2 for run in _INDICATORS.findall(text)):
+        text = text.translate(_INDICATED)
+    if not unicodedata.is_normalized("NFC", text):
+        text = unicodedata.normalize("NFC", _MARK_PILE.sub(r"\1", text))
+    text = _UNUSUAL.sub(lambda found: _plain(found[0]), text)
+    if "\u200d" in text or "\u200c" in text:
+        text = _NEEDLESS_JOINER.sub("", text)
+    return text
 
 
 @lru_cache(maxsize=16384)
@@ -63,9 +61,3 @@ def _plain(character: str) -> str:
     if compatible == character or len(compatible) > 3:
         return character
     return "".join(map(_plain, compatible))
-
-
-def _spelled_or_flags(found: re.Match[str]) -> str:
-    """Regional indicators come in pairs as flags; an odd run of them is being used as letters."""
-    run = found[0]
-    return run if len(run) % 2 == 0 else "".join(chr(ord(letter) - ord("🇦") + ord("a")) for letter in run)

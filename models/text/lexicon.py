@@ -28,11 +28,17 @@ class Lexicon:
     def save(self, path: Path) -> None:
         path.write_bytes(gzip.compress("\n".join(self._ranks).encode(), mtime=0))
 
+    @property
+    def words(self) -> list[str]:
+        return list(self._ranks)
+
     def __contains__(self, word: str) -> bool:
         return word in self._ranks
 
-    def likeliest(self, readings: Iterable[str]) -> str | None:
-        return min(filter(self._ranks.__contains__, readings), key=self._ranks.__getitem__, default=None)
+    def likeliest(self, readings: Iterable[str], among: int | None = None) -> str | None:
+        """The most frequent of the readings, if it is known and `among` so many most frequent words."""
+        best = min(filter(self._ranks.__contains__, readings), key=self._ranks.__getitem__, default=None)
+        return None if best and among and self._ranks[best] >= among else best
 
     def segment(self, letters: str) -> str:
         """Put spaces where they make the likeliest words, by Zipf's law. Letters that make none stay together."""
@@ -50,4 +56,4 @@ class Lexicon:
 
     def _cost(self, word: str) -> float:
         rank = self._ranks.get(word)
-        return 13 + 1.5 * len(word) if rank is None else 3 + math.log(rank + 10)
+        return 11 + 2.6 * len(word) if rank is None else 3 + math.log(rank + 10)

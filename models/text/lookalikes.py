@@ -68,7 +68,7 @@ def _as(letter: str, script: str) -> str | None:
     if letter in _LIKE[script]:
         return _LIKE[script][letter]
     twins = _confusable_with(letter)
-    for twin in [*twins, *(further for twin in twins for further in _confusable_with(twin))]:
+    for twin in [*twins, *(further for near in twins for further in _confusable_with(near))]:
         if len(twin) == 1 and _SCRIPTS[script].match(twin) and (twin.isascii() or "Α" <= twin <= "ω"):
             return twin
     return None

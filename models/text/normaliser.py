@@ -8,7 +8,8 @@ from models.text.lookalikes import one_script
 from models.text.spelling import join_split_letters, letters_for_symbols, shorten_stretches
 
 _LINK = re.compile(r"https?://[!-~]+")
-_MENTION = re.compile(r"@(?<![\w@$]@)\w+(?:[.@-]\w+)*")
+_MENTION = re.compile(r"@(?<![\w@$]@)\w+(?:[.@$!-]+\w+)*[@$]*")
+_NO_HANDLE = re.compile(r"[$!]|.@(?![\w-]+\.\w)(?!user)")
 _LONGEST_HANDLE = 64
 _NO_LEXICON = Lexicon()
 
@@ -22,12 +23,15 @@ def normalise(text: str, lexicon: Lexicon = _NO_LEXICON) -> str:
     if "@" in text:
         text = _MENTION.sub(lambda found: _mention(found[0], lexicon), text)
     text = shorten_stretches(letters_for_symbols(text, lexicon), lexicon)
+    if "\n" not in text and "  " not in text:
+        return text.strip()
     return "\n".join(filter(None, [" ".join(line.split()) for line in text.split("\n")]))
 
 
 def _mention(mention: str, lexicon: Lexicon) -> str:
-    """Who is addressed must not sway the label. But `@sshole` is a word, and so is a sentence glued to an `@`."""
+    """Who is addressed must not sway the label. But `@sshole` is a word, not a name."""
     if mention == "@user" or len(mention) > _LONGEST_HANDLE:
         return mention
-    word = letters_for_symbols(mention, lexicon)
-    return word if word in lexicon else "@user"
+    if (word := letters_for_symbols(mention, lexicon)) in lexicon:
+        return word
+    return letters_for_symbols(f"a{mention[1:]}", lexicon) if _NO_HANDLE.search(mention) else "@user"

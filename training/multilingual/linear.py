@@ -15,6 +15,9 @@ from models.onnx_builder import GraphBuilder
 from models.parts.ngrams import hash_ngrams
 from training.linear_graph import sparse_product
 
+_IMAGINED_TEXTS = 5
+"""Of the usual mix, added to each n-gram's counts so that a rare one does not seem to lean."""
+
 
 def fit_linear(
     folder: Path, texts: Sequence[str], targets: Array, weights: Array, bits: int, penalty: float, steps: int = 80
@@ -45,27 +48,30 @@ def _feature_weights(present: csr_array, targets: Array) -> Array:
     harmless = targets[:, 0].astype(np.float32)
     counts = present.T @ np.column_stack([harmless, 1 - harmless])
     rarity = np.log((1 + len(targets)) / (1 + counts.sum(1))) + 1
-    shares = (counts + SMOOTH * counts.sum(0) / counts.sum()) / counts.sum(0)
-    weight = rarity * (1 + LEAN * np.abs(np.log(shares[:, 1] / shares[:, 0])))
+    shares = (counts + _IMAGINED_TEXTS * counts.sum(0) / counts.sum()) / counts.sum(0)
+    weight = rarity * (1 + np.abs(np.log(shares[:, 1] / shares[:, 0])))
     return np.asarray(np.ceil(weight / weight.max() * 255), np.uint8)
-
-
-SMOOTH, LEAN = 5, 1.0
 
 
 def _regress(features: csr_array, targets: Array, weights: Array, penalty: float, steps: int) -> tuple[Array, Array]:
     """Coefficients and bias of each label against the first."""
     outputs = targets.shape[1] - 1
+    # The search runs in units that even out the curvature, which is far greater for the bias than for a rare n-gram.
+    curvature = penalty + 0.1 * np.append(features.power(2).sum(0), len(targets))
+    unit = (curvature**-0.5).astype(np.float32)[:, None]
 
     def loss(flat: Array) -> tuple[float, Array]:
-        coefficients, bias = flat[:-outputs].reshape(-1, outputs).astype(np.float32), flat[-outputs:]
-        logs = log_softmax(np.pad(features @ coefficients + bias, ((0, 0), (1, 0))), axis=1)
+        found = flat.reshape(-1, outputs).astype(np.float32) * unit
+        coefficients = found[:-1]
+        logs = log_softmax(np.pad(features @ coefficients + found[-1], ((0, 0), (1, 0))).astype(float), axis=1)
         errors = ((np.exp(logs) - targets) * weights[:, None])[:, 1:].astype(np.float32)
         # The penalty of a softmax with a free first column, so that the other labels share what they have in common.
         centred = coefficients - coefficients.sum(1, keepdims=True) / (outputs + 1)
-        value = -(logs * targets).sum(1) @ weights + penalty / 2 * np.vdot(centred, coefficients)
-        return value, np.append(features.T @ errors + penalty * centred, errors.sum(0)).astype(float)
+        value = -(logs * targets).sum(1) @ weights + penalty / 2 * (centred * coefficients).sum(dtype=float)
+        slope = np.vstack([features.T @ errors + penalty * centred, errors.sum(0)])
+        return value, (slope * unit).ravel().astype(float)
 
-    start = np.zeros((features.shape[1] + 1) * outputs)
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": steps, "maxcor": 6}).x
-    return found[:-outputs].reshape(-1, outputs), found[-outputs:]
+    options = {"maxiter": steps, "maxcor": 6}
+    flat = minimize(loss, np.zeros(len(unit) * outputs), jac=True, method="L-BFGS-B", options=options).x
+    found = flat.reshape(-1, outputs) * unit
+    return found[:-1], found[-1]

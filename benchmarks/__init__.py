@@ -1,0 +1,1 @@
+"""Tamiz beside its peers. Run each as `python -m benchmarks.NAME`."""

@@ -1,0 +1,73 @@
+"""From the recipe to the bundle."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from models.batch import Features
+from models.bundle import check_replaceable, seal, staging
+from models.engine import Engine
+from models.ensemble import Ensemble
+from models.manifest import Manifest
+from models.options import ModelOptions
+from models.windows import Windows
+from training.dataset import FOUR_LABELS
+from training.multilingual.cascade import STAGES, HeldOut, fit_cascade
+from training.multilingual.plan import Plan
+from training.multilingual.rows import ATTACKS, LANGUAGES, SIGNALS
+from training.multilingual.run import Parts, Run
+from training.toolkit.recipe import parse
+
+_LEXICON = "lexicon.txt.gz"
+_PEER_LAYERS = 12
+_LAST_LAYER = 1 / 6
+"""The last layer's share of a whole one: only its keys and values are computed for every token."""
+
+
+def train(table: Mapping[str, Any], data: Path, work: Path, out: Path, seed: int) -> None:
+    check_replaceable(out)
+    run = Run(parse(Plan, dict(table)), data, work, seed)
+    with staging(out) as folder:
+        run.texts().lexicon.save(folder / _LEXICON)
+        parts = run.member(run.words, folder) | run.member(run.linear, folder) | run.member(run.student, folder)
+        joining, defaults = fit_cascade(folder, held_out(run, parts, folder), run.plan.budget)
+        manifest = Manifest(
+            name="default",
+            labels=FOUR_LABELS,
+            offensive=ATTACKS,
+            languages=LANGUAGES,
+            window=run.plan.window,
+            window_discount=run.plan.window_discount,
+            lexicon=_LEXICON,
+            parts=parts | joining,
+            fast="fast",
+            full="full",
+            gate="gate",
+            members=STAGES["full"],
+            signals="signals",
+            signal_names=SIGNALS,
+            signal_label="OFG",
+            defaults=defaults,
+        )
+        seal(folder, manifest)
+
+
+def held_out(run: Run, parts: Parts, folder: Path) -> HeldOut:
+    """What the members, as exported, make of the validation rows."""
+    texts = run.texts()
+    windows = Windows.of(texts.validation.texts.tolist(), None, texts.lexicon, run.plan.window)
+    ensemble = Ensemble(parts, folder, Engine.choose(ModelOptions(device="cpu")))
+    known: dict[str, Features] = {}
+    outputs = {name: np.asarray(ensemble.output(name, windows.batch, known)) for name in STAGES["full"]}
+    worst = windows.worst(-np.sum([output[:, 0] for output in outputs.values()], 0))
+    with_text = np.unique(windows.owners)
+    rows = texts.validation[with_text]
+    targets = rows.agreeing(run.verdicts()[-len(texts.validation) :][with_text])
+    owners = np.searchsorted(with_text, windows.owners)
+    tokens = np.array([len(each.ids) for each in texts.tokenizer.encode_batch_fast(list(windows.batch.texts))])
+    layers = len(run.plan.student.layers) - 1 + _LAST_LAYER
+    # Twelve layers over every post would not read the overlap of its windows twice.
+    whole = _PEER_LAYERS * tokens * np.where(windows.siblings > 1, 0.8, 1)
+    return HeldOut(rows, targets, outputs, owners, worst, layers * tokens, whole)

@@ -1,0 +1,85 @@
+"""Joining the members on the validation rows: two stackers, the label weights, the gate and the thresholds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from models.batch import Array
+from models.engine import Engine
+from models.manifest import Defaults, PartSpec
+from training.dataset import FOUR_LABELS
+from training.multilingual.gate import fit_gate
+from training.multilingual.plan import Budget
+from training.multilingual.rows import ATTACKS, SCORED, WRITTEN, Rows
+from training.multilingual.stacker import fit_stacker, stacker_graph
+from training.multilingual.words import CONDITIONS
+from training.policy import choose_thresholds, choose_weights
+
+STAGES = {"fast": ("words", "linear"), "full": ("words", "linear", "encoder")}
+_ATTACK = np.isin(FOUR_LABELS, ATTACKS)
+_STACKER_PENALTY = 10.0
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    rows: Rows
+    targets: Array
+    """Each row's gold as probabilities."""
+    outputs: Mapping[str, Array]
+    """Each member's, for every window."""
+    owners: Array
+    worst: Array
+    """The window that stands for each row."""
+    work: Array
+    """What each window would cost the encoder, and `whole_work` what it would cost twelve layers."""
+    whole_work: Array
+
+
+def fit_cascade(folder: Path, held: HeldOut, budget: Budget) -> tuple[dict[str, PartSpec], Defaults]:
+    rows, worst, outputs, parts = held.rows, held.worst, dict(held.outputs), {}
+
+    def add(name: str, inputs: tuple[str, ...], model: onnx.ModelProto) -> None:
+        onnx.save(model, folder / f"{name}.onnx")
+        parts[name] = PartSpec(kind="graph", inputs=inputs, options={"file": f"{name}.onnx"})
+        outputs[name] = Engine().graph(folder / f"{name}.onnx")(*(outputs[source] for source in inputs))
+
+    conditions, trust = outputs["words"][worst, -CONDITIONS:], np.where(rows.sources == WRITTEN, 0.5, 1)
+    for stage, members in STAGES.items():
+        votes = [outputs[member][worst] for member in members]
+        coefficients = fit_stacker(votes, conditions, held.targets, trust, _STACKER_PENALTY)
+        add(stage, members, stacker_graph(coefficients, len(members)))
+
+    weights = choose_weights(outputs["full"][worst], FOUR_LABELS, lambda labels: merit(rows, labels))
+    tilt = np.array(list(weights.values()))
+    changed = (outputs["fast"] * tilt).argmax(1) != (outputs["full"] * tilt).argmax(1)
+    sources = rows.sources[held.owners]
+    evenly = np.sum([(sources == name) / (rows.sources == name).sum() for name in SCORED], 0)
+    shares = [(sources == "offendes", budget.spanish), (evenly, budget.mix)]
+    budgets = [(share * held.work, allowed * float(share @ held.whole_work)) for share, allowed in shares]
+    inputs = ("words", "linear", "fast")
+    add("gate", inputs, fit_gate([outputs[name] for name in inputs], tilt, changed, budgets))
+
+    balanced = np.where(outputs["gate"] > 0, outputs["full"], outputs["fast"])[worst]
+    # Precision can be judged only where the gold tells an attack from swearing.
+    attacks, harmless = ~rows.allowed[:, ~_ATTACK].any(1), ~rows.allowed[:, _ATTACK].any(1)
+    telling = [name for name in SCORED if (attacks | harmless)[rows.sources == name].all()]
+    judged = np.isin(rows.sources, telling)
+    scores, labelled = balanced[judged][:, _ATTACK].sum(1), _ATTACK[(balanced[judged] * tilt).argmax(1)]
+    return parts, choose_thresholds(scores, labelled, attacks[judged], Defaults(weights=weights))
+
+
+def merit(rows: Rows, labels: Array) -> float:
+    """Mean macro-F1 of offensive against not over the corpora, with OffendES's four classes counted as well."""
+    scores = [_macro_f1(~rows.allowed[own, 0], labels[own] > 0) for own in (rows.sources == name for name in SCORED)]
+    spanish = rows.sources == "offendes"
+    gold, given = rows.allowed[spanish].argmax(1), labels[spanish]
+    return float(np.mean(scores) + (gold == given).mean() + 0.25 * _macro_f1(gold, given))
+
+
+def _macro_f1(gold: Array, given: Array) -> float:
+    right = np.bincount(gold[gold == given], minlength=gold.max() + 1)
+    named = np.bincount(np.append(gold, given))[: len(right)]
+    return float(np.mean(2 * right / np.maximum(named, 1)))

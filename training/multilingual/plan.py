@@ -1,0 +1,50 @@
+"""The keys of the `multilingual` recipe."""
+
+from pydantic import BaseModel
+
+
+class Descent(BaseModel, frozen=True, extra="forbid"):
+    epochs: int
+    batch: int
+    rate: float
+
+
+class Teachers(Descent, frozen=True):
+    encoder: str
+    count: int
+
+
+class Student(Descent, frozen=True):
+    layers: tuple[int, ...]
+
+
+class WordNetwork(Descent, frozen=True):
+    rows: int
+    width: int
+    channels: int
+
+
+class Linear(BaseModel, frozen=True, extra="forbid"):
+    bits: int
+    penalty: float
+
+
+class Budget(BaseModel, frozen=True, extra="forbid"):
+    """The encoder's work under `balanced`, as a share of twelve layers over every post."""
+
+    spanish: float
+    mix: float
+
+
+class Plan(BaseModel, frozen=True):
+    encoder: str
+    vocabulary: int
+    fills: int
+    variations: int
+    window: int
+    window_discount: float
+    teachers: Teachers
+    student: Student
+    words: WordNetwork
+    linear: Linear
+    budget: Budget
