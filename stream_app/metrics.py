@@ -28,7 +28,11 @@ class Metrics:
         self._deletions = self.counter("deletions", "Posts that their platform reports deleted.")
         self.dead_letters = self.counter("dead_letters", "Records and posts left unscored, by cause.", "code")
         self.stage_seconds = Histogram(
-            "tamiz_stage_seconds", "Time that a batch spends in each stage.", ["stage"], buckets=SECONDS, registry=registry
+            "tamiz_stage_seconds",
+            "Time that a batch spends in each stage.",
+            ["stage"],
+            buckets=SECONDS,
+            registry=registry,
         )
         self._batch_size = Histogram("tamiz_batch_size", "Posts in a batch.", buckets=_POSTS, registry=registry)
         self._model = Gauge(

@@ -4,6 +4,8 @@ import asyncio
 import logging
 import ssl
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
@@ -61,8 +63,14 @@ class Cluster:
         }
         return AIOKafkaProducer(**self._options | defaults | options)
 
-    def admin(self) -> AIOKafkaAdminClient:
-        return AIOKafkaAdminClient(**self._options)
+    @asynccontextmanager
+    async def admin(self) -> AsyncIterator[AIOKafkaAdminClient]:
+        client = AIOKafkaAdminClient(**self._options)
+        try:
+            await client.start()
+            yield client
+        finally:
+            await client.close()
 
     async def check(self) -> None:
         """Return once a broker answers, or raise with the cause, which aiokafka's own start-up keeps to itself."""

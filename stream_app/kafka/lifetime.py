@@ -29,10 +29,13 @@ def run_until_signal(service: Callable[[asyncio.Event], Awaitable[None]], drain_
             asyncio.get_running_loop().add_signal_handler(ending, begin_stopping)
         await service(stop)
 
-    # A thread that is stuck in the model cannot be cancelled, and Python would wait for it at exit.
+    # A thread that is stuck in the model cannot be cancelled, and the service would wait for it for ever.
     deadline = threading.Timer(drain_timeout + GRACE_SECONDS, _give_up)
     deadline.daemon = True
-    asyncio.run(main())
+    try:
+        asyncio.run(main())
+    finally:
+        deadline.cancel()
 
 
 def _give_up() -> None:

@@ -5,6 +5,7 @@ import logging
 import random
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
+from math import inf
 from typing import NamedTuple, Self
 
 from aiokafka import errors
@@ -26,7 +27,7 @@ _ABOUT_THE_PRODUCER = (
 )
 # A topic that refuses this many outputs of ordinary size in a row, and takes none, is at fault itself.
 _MOST_REFUSALS = 50
-_ORDINARY_BYTES = 2048
+_ORDINARY_BYTES = 1024
 
 
 class Refusal(NamedTuple):
@@ -39,7 +40,7 @@ class Publisher:
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._batch_bytes: dict[str, int] = {}
+        self._batch_bytes: dict[str, float] = {}
         self._refusals: Counter[str] = Counter()
 
     async def __aenter__(self) -> Self:
@@ -89,14 +90,15 @@ class Publisher:
     async def _send(self, topic: str, partition: int, queue: deque[Output], refused: list[Refusal]) -> bool:
         """Send one batch from the head of the queue and take off what is settled. False if the batch failed."""
         batch = self._producer.create_batch()
-        limit, size = self._batch_bytes.get(topic), 0
+        limit, size = self._batch_bytes.get(topic, inf), 0
         for output in queue:
-            size += len(output.value)
-            if limit is not None and size > limit and batch.record_count():
+            grown = size + len(output.value) + 1
+            if (size and grown > limit) or not batch.append(
+                timestamp=None, key=output.key, value=output.value, headers=list(output.headers)
+            ):
                 break
-            if batch.append(timestamp=None, key=output.key, value=output.value, headers=list(output.headers)) is None:
-                break
-        count, size = batch.record_count(), batch.size()
+            size = grown
+        count = batch.record_count()
         try:
             await (await self._producer.send_batch(batch, topic, partition=partition))
         except _ABOUT_THE_RECORD as error:
@@ -104,7 +106,7 @@ class Publisher:
                 refused.append(self._refuse(queue.popleft(), error))
             else:
                 # Smaller batches either fit the topic's limit or leave the culprit on its own.
-                self._batch_bytes[topic] = min(size, limit or size) // 2
+                self._batch_bytes[topic] = size / 2
             return False
         except errors.KafkaError as error:
             if not (error.retriable or isinstance(error, _ABOUT_THE_PRODUCER)):
@@ -115,13 +117,13 @@ class Publisher:
         for _ in range(count):
             queue.popleft()
         self._refusals[topic] = 0
-        if limit is not None and queue:
-            self._batch_bytes[topic] = limit + limit // 16 + 1
+        if queue and topic in self._batch_bytes:
+            self._batch_bytes[topic] *= 1.1
         return True
 
     def _refuse(self, output: Output, error: Exception) -> Refusal:
         cause = "it is too large for the topic" if isinstance(error, _TOO_LARGE) else "the broker finds it invalid"
-        if len(output.value) <= _ORDINARY_BYTES:
+        if output.key is not None and len(output.value) <= _ORDINARY_BYTES:
             self._refusals[output.topic] += 1
             if self._refusals[output.topic] >= _MOST_REFUSALS:
                 raise BrokerError(f"{output.topic} refuses every record ({cause}); check the topic's configuration")

@@ -47,8 +47,12 @@ class Relay:
         self._committed: dict[TopicPartition, int] = {}
         self._ends: dict[TopicPartition, int] = {}
         self._progressed = time.monotonic()
-        self.joined = False
-        """Whether the group has taken this member in, with or without partitions."""
+        self._joined = False
+
+    @property
+    def joined(self) -> bool:
+        """Whether the group has taken this member in, with or without partitions, and it is not leaving."""
+        return self._joined and not self._stopping
 
     @property
     def lag(self) -> dict[TopicPartition, int]:
@@ -62,6 +66,11 @@ class Relay:
     def healthy(self) -> bool:
         """False once work has waited for the stall timeout with none delivered. Idle is healthy."""
         return not self._waiting() or time.monotonic() - self._progressed < self._settings.stall_timeout
+
+    async def committed(self, partition: TopicPartition) -> int | None:
+        """The offset at which the group resumes a partition, or None if it starts at the earliest."""
+        offset: int | None = await self._client.committed(partition)
+        return offset
 
     async def run(self, stop: asyncio.Event) -> None:
         """Deliver until `stop` is set, then drain, commit and leave. Any failure is raised."""
@@ -85,7 +94,7 @@ class Relay:
         try:
             async with asyncio.TaskGroup() as self._tasks:
                 await self._driver.start()
-                chores = (self._fetch(), self._keep_committing(), self._watch_lag(), self._watch_driver())
+                chores = (self._fetch(), self._keep_committing(), self._watch_driver())
                 running = [self._tasks.create_task(chore) for chore in chores]
                 await stop.wait()
                 self._stopping = True
@@ -109,7 +118,7 @@ class Relay:
         if self._stopping:
             return
         log.info("Assigned %d partitions", len(partitions))
-        self.joined = True
+        self._joined = True
         self._backlog, self._undelivered, self._progressed = Backlog(), 0, time.monotonic()
         self._work = self._tasks.create_task(self._work_through(self._backlog, partitions))
 
@@ -150,16 +159,17 @@ class Relay:
                 self._delivered.update(self._driver.positions())
 
     async def _work_through(self, backlog: Backlog, partitions: set[TopicPartition]) -> None:
-        await self._handler.assigned(partitions)
-        delivery = None
-        async with asyncio.TaskGroup() as deliveries:
+        async with asyncio.TaskGroup() as tasks:
+            watching, delivery = tasks.create_task(self._watch_lag(partitions)), None
+            await self._handler.assigned(partitions)
             while records := await backlog.take():
                 started = time.monotonic()
                 outputs = await self._driver.process(records)
                 backlog.pace(time.monotonic() - started)
                 if delivery:
                     await delivery
-                delivery = deliveries.create_task(self._deliver(records, outputs))
+                delivery = tasks.create_task(self._deliver(records, outputs))
+            watching.cancel()
 
     async def _deliver(self, records: Sequence[ConsumerRecord], outputs: Sequence[Output]) -> None:
         started = time.monotonic()
@@ -187,15 +197,11 @@ class Relay:
             await asyncio.sleep(COMMIT_SECONDS)
             await self._commit()
 
-    async def _watch_lag(self) -> None:
+    async def _watch_lag(self, partitions: set[TopicPartition]) -> None:
         """Fetches also tell where a partition ends, but they are rare just when the lag matters."""
-        while True:
-            backlog = self._backlog
-            if not backlog.closed and (partitions := self._client.assignment()):
-                with suppress(KafkaError):
-                    ends = await self._client.end_offsets(list(partitions))
-                    if not backlog.closed:
-                        self._ends = ends
+        while partitions:
+            with suppress(KafkaError):
+                self._ends = await self._client.end_offsets(list(partitions))
             await asyncio.sleep(LAG_SECONDS)
 
     async def _watch_driver(self) -> None:

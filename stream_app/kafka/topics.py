@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.errors import IncompatibleBrokerVersion, NoError, TopicAlreadyExistsError, for_code
+from aiokafka.errors import NoError, TopicAlreadyExistsError, for_code
 
 from stream_app.kafka.clients import BrokerError, Cluster
 
@@ -17,12 +17,10 @@ async def ensure_topics(cluster: Cluster, topics: Iterable[str]) -> None:
     """Create those that do not exist, with the broker's replication and retention, and warn at one replica."""
     wanted = set(topics)
     async with cluster.admin() as admin:
-        if missing := wanted - set(await admin.list_topics()):
-            try:
-                await _create(admin, sorted(missing), cluster.settings.partitions)
-            except IncompatibleBrokerVersion:
-                # The embedded broker has no CreateTopics. It makes any topic that it is asked about.
-                await admin.describe_topics(sorted(missing))
+        missing = wanted - set(await admin.list_topics())
+        # The embedded broker has no controller to ask. It makes any topic that it is asked to describe.
+        if missing and await _has_controller(admin):
+            await _create(admin, sorted(missing), cluster.settings.partitions)
         fragile = sorted(
             topic["topic"]
             for topic in await admin.describe_topics(sorted(wanted))
@@ -30,6 +28,11 @@ async def ensure_topics(cluster: Cluster, topics: Iterable[str]) -> None:
         )
     if fragile:
         log.warning("These topics have one replica, so losing a broker loses their records: %s", ", ".join(fragile))
+
+
+async def _has_controller(admin: AIOKafkaAdminClient) -> bool:
+    cluster = await admin.describe_cluster()
+    return any(broker["node_id"] == cluster["controller_id"] for broker in cluster["brokers"])
 
 
 async def _create(admin: AIOKafkaAdminClient, names: list[str], partitions: int) -> None:
