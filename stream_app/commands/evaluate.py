@@ -34,6 +34,7 @@ class Settings(CommandSettings, ModelOptions, LabelledFile):
         description="The model's labels that count as offensive when the gold's labels are not its own. "
         "Default: all but NO, or a trained bundle's offensive labels.",
     )
+    compare: Path | None = Field(None, description="A second bundle to measure on the same posts, with the difference.")
     sample: int | None = Field(None, ge=1, description="Use at most this many posts of the file or of each corpus.")
     json_: bool = Field(False, description="Print the results as JSON.")
     report: Path | None = Field(
@@ -51,6 +52,8 @@ class Settings(CommandSettings, ModelOptions, LabelledFile):
             raise ValueError("--corpus and --audit need --data, the folder of the corpora")
         if self.cases and not self.audit:
             raise ValueError("--cases needs --audit")
+        if self.compare and self.audit:
+            raise ValueError("--compare needs a FILE or --corpus; audit each bundle by itself")
         return self
 
 
@@ -68,10 +71,11 @@ def _evaluate(settings: Settings) -> int:
 
     report = _writable(settings.report or Path("tamiz-report.html"), settings) if settings.html else None
     classifier = Classifier(settings)
-    manifest = classifier.manifest
+    other = Classifier(settings.model_copy(update={"model": settings.compare})) if settings.compare else None
+    manifest, uses_context = classifier.manifest, classifier.uses_context or bool(other and other.uses_context)
     if settings.file:
         options = settings.model_copy(update={"task": settings.task or manifest.task})
-        rows, skipped = read_labelled(settings.file, options, manifest.labels, classifier.uses_context)
+        rows, skipped = read_labelled(settings.file, options, manifest.labels, uses_context)
         source, positive = file_name(settings.file), settings.positive
     else:
         assert settings.corpus and settings.data
@@ -80,17 +84,20 @@ def _evaluate(settings: Settings) -> int:
         source = f"{corpus.title}, {settings.split} split"
         positive = settings.positive or (corpus.positive if set(corpus.positive) <= set(manifest.labels) else ())
     evaluation = Evaluation.of(classifier, rows.take(sample_rows(len(rows), settings.sample)), positive)
+    against = evaluation.against(Evaluation.of(other, evaluation.rows, positive)) if other else None
+    tables = evaluation.tables() + ([against] if against else [])
 
     heading = f"Model {manifest.name} {manifest.version}, profile {settings.profile}, on {source}: "
     heading += f"{len(evaluation.rows):,} posts" + f", and {len(skipped):,} left out" * bool(skipped)
     if settings.json_:
         model = {"name": manifest.name, "version": manifest.version, "profile": settings.profile}
         left_out = [{"row": row.number, "reason": row.reason} for row in skipped]
-        print(_json({"model": model, "source": source, **evaluation.summary(), "skipped": left_out}), flush=True)
+        summary = {"model": model, "source": source, **evaluation.summary(), "skipped": left_out}
+        print(_json(summary | ({"compared": against.rows} if against else {})), flush=True)
     else:
-        print(heading, *(table.plain() for table in evaluation.tables()), sep="\n\n", flush=True)
+        print(heading, *(table.plain() for table in tables), sep="\n\n", flush=True)
     if report:
-        _write(report, html_report(evaluation, heading))
+        _write(report, html_report(evaluation, heading, tables))
     return 1 if skipped else 0
 
 

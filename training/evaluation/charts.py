@@ -15,24 +15,28 @@ Curve = tuple[Array, Array]
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#777777", "#8c6d31")
 _LEFT, _TOP, _WIDTH, _HEIGHT = 52, 10, 380, 280
 _MOST_POINTS = 200
+_LEAST_IN_BIN = 10
 
 
 def charts(evaluation: Evaluation) -> list[str]:
     comparison = evaluation.comparison
     if comparison.task == "regression":
         return [_regression(comparison.gold, evaluation.predicted)]
-    series = {} if comparison.offensive is None else {"score": (comparison.offensive, evaluation.scores)}
-    # Of two classes, the first one's curves only mirror the second's.
-    first = int(len(comparison.labels) == 2 and comparison.task != "multilabel")
-    for column, label in list(enumerate(comparison.labels))[first:]:
-        series[f"P({label})"] = evaluation.truth[:, column], evaluation.probabilities[:, column]
+    series = {
+        f"P({label})": (evaluation.truth[:, column], evaluation.probabilities[:, column])
+        for column, label in enumerate(comparison.labels)
+    }
+    if len(series) == 2 and comparison.task != "multilabel":
+        del series[f"P({comparison.labels[0]})"]  # It only mirrors the other.
+    elif comparison.offensive is not None:
+        series = {"score": (comparison.offensive, evaluation.scores)} | series
     shown = [(name, pair) for name, pair in series.items() if pair[0].any()][: len(_COLOURS)]
     ranked = {name: precision_recall(*pair) for name, pair in shown}
     trade_offs = {
         f"{name}, area {np.diff(recall, prepend=0) @ precision:.2f}": (recall, precision)
         for name, (recall, precision) in ranked.items()
     }
-    calibrated = {name: reliability(*pair)[:2] for name, pair in shown}
+    calibrated = {name: _calibration(*pair) for name, pair in shown}
     return [
         _chart("Precision and recall", "recall", "precision", trade_offs),
         _chart("Calibration", "probability given", "share that is so", calibrated, diagonal=True),
@@ -45,6 +49,13 @@ def precision_recall(gold: Array, scores: Array) -> Curve:
     ends = np.flatnonzero(np.diff(scores[order], append=-np.inf))
     hits = np.cumsum(gold[order])[ends]
     return hits / hits[-1], hits / (ends + 1)
+
+
+def _calibration(gold: Array, scores: Array) -> Curve:
+    """Without the bins of a few posts, which swing from 0 to 1 by chance."""
+    claimed, observed, rows = reliability(gold, scores)
+    enough = rows >= min(_LEAST_IN_BIN, len(gold) // 50)
+    return claimed[enough], observed[enough]
 
 
 def _regression(gold: Array, predicted: Array) -> str:

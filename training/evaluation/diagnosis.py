@@ -11,7 +11,7 @@ from models.engine import Engine
 from models.parts import linguistic, negation
 from models.text.normaliser import normalise
 from training.dataset import Dataset, sample_rows
-from training.evaluation.metrics import figures, indicators, ratio
+from training.evaluation.metrics import HEADLINES, figures, indicators, ratio
 from training.evaluation.scoring import Evaluation, pieces
 from training.evaluation.tables import Cell, Table
 from training.wordlists import NEGATION, word_lists
@@ -28,9 +28,10 @@ def thresholds(evaluation: Evaluation) -> Table | None:
     if (offensive := evaluation.comparison.offensive) is None:
         return None
     policy = evaluation.classifier.policy
-    named = [(step / 10, "") for step in range(1, 10)] + [(0.95, "")]
+    in_use = [(policy.flag, " (flag)"), (policy.review, " (review)")]
+    steps = {*(np.arange(1, 10) / 10).tolist(), 0.95} - {policy.flag, policy.review}
     rows: dict[str, dict[str, Cell]] = {}
-    for threshold, use in sorted([*named, (policy.flag, " (flag)"), (policy.review, " (review)")]):
+    for threshold, use in sorted([*in_use, *((step, "") for step in steps)]):
         over = evaluation.scores > threshold
         flagged = over & evaluation.labelled_offensive
         rows[f"{threshold:.3f}{use}"] = {
@@ -63,8 +64,7 @@ def members(evaluation: Evaluation) -> Table:
 
     def row(predicted: Array) -> dict[str, Cell]:
         found = figures(comparison.task, comparison.gold[chosen], predicted, comparison.labels)
-        shown = {"micro_f1": "micro-F1", "macro_f1": "macro-F1", "weighted_f1": "weighted F1", "rmse": "RMSE"}
-        return {heading: found[name] for name, heading in shown.items() if name in found}
+        return {heading: found[name] for name, heading in HEADLINES.items() if name in found}
 
     joined = {name: np.concatenate(given) for name, given in votes.items()}
     rows = {name: row(comparison.predicted(policy.labels(own), own)) for name, own in joined.items()}

@@ -15,6 +15,7 @@ from training.dataset import Task
 Floats = NDArray[np.float64]
 
 RESAMPLES = 1000
+HEADLINES = {"micro_f1": "micro-F1", "macro_f1": "macro-F1", "weighted_f1": "weighted F1", "mse": "MSE", "rmse": "RMSE"}
 CALIBRATION_BINS = 10
 
 
@@ -33,7 +34,7 @@ class Estimate:
         return cls(float(draws[0]), float(low), float(high))
 
     def __str__(self) -> str:
-        return f"{self.value:.3f} ({self.low:.3f}-{self.high:.3f})"
+        return f"{self.value:.3f} ({self.low:.3f}{'-' if self.low >= 0 else ' to '}{self.high:.3f})"
 
 
 def figures(task: Task, gold: ArrayLike, predicted: ArrayLike, labels: Sequence[str]) -> dict[str, float]:
@@ -53,14 +54,31 @@ def draws(
     task: Task, gold: ArrayLike, predicted: ArrayLike, labels: Sequence[str], resamples: int = RESAMPLES, seed: int = 0
 ) -> dict[str, Floats]:
     """Each figure on the sample and then on every resample."""
+    return _from_sums(task, resampled_sums(_terms(task, gold, predicted, labels), resamples, seed), labels)
+
+
+def differences(
+    task: Task, gold: ArrayLike, first: ArrayLike, second: ArrayLike, labels: Sequence[str]
+) -> dict[str, Estimate]:
+    """The second prediction's figures less the first's. Both are resampled on the same rows, which is far tighter."""
+    sums = resampled_sums(np.hstack([_terms(task, gold, each, labels) for each in (first, second)]))
+    before, after = (_from_sums(task, half, labels) for half in np.split(sums, 2, axis=1))
+    return {name: Estimate.of(after[name] - before[name]) for name in before}
+
+
+def _terms(task: Task, gold: ArrayLike, predicted: ArrayLike, labels: Sequence[str]) -> NDArray[Any]:
+    """What each row adds to the sums."""
     truth, guess = np.asarray(gold), np.asarray(predicted)
     if task == "regression":
-        errors = (truth.ravel() - guess.ravel()) ** 2
-        mse = resampled_sums(errors[:, None], resamples, seed)[:, 0] / len(errors)
-        return {"mse": mse, "rmse": np.sqrt(mse)}
-
+        return np.column_stack([(truth.ravel() - guess.ravel()) ** 2, np.ones(len(truth))])
     truth, guess = indicators(truth, len(labels)), indicators(guess, len(labels))
-    hits, actual, claimed = np.split(resampled_sums(np.hstack([truth & guess, truth, guess]), resamples, seed), 3, 1)
+    return np.hstack([truth & guess, truth, guess])
+
+
+def _from_sums(task: Task, sums: Floats, labels: Sequence[str]) -> dict[str, Floats]:
+    if task == "regression":
+        return {"mse": ratio(*sums.T), "rmse": np.sqrt(ratio(*sums.T))}
+    hits, actual, claimed = np.split(sums, 3, axis=1)
     each = _precision_recall_f1(hits, actual, claimed)
     pooled = _precision_recall_f1(hits.sum(1), actual.sum(1), claimed.sum(1))
     result = {f"micro_{name}": values for name, values in pooled.items()}

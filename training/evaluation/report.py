@@ -1,5 +1,6 @@
 """One self-contained HTML page about an evaluation. It runs no script and fetches nothing."""
 
+from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 
@@ -22,8 +23,9 @@ _PAGE = """<!doctype html>
 """
 
 
-def html_report(evaluation: Evaluation, heading: str) -> str:
-    sections = [_section(table) for table in evaluation.tables()]
+def html_report(evaluation: Evaluation, heading: str, tables: Sequence[Table]) -> str:
+    """`tables` come first, as the command printed them."""
+    sections = [_section(table) for table in tables]
     if evaluation.comparison.task != "regression":
         sections.append(_section(evaluation.confusion(), "matrix"))
     sections += charts(evaluation)

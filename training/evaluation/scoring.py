@@ -11,9 +11,18 @@ from rich.progress import track
 
 from models.batch import Array
 from models.classifier import Classifier
+from schemas.errors import TamizError
 from training.dataset import Dataset
 from training.evaluation.comparison import Comparison
-from training.evaluation.metrics import Estimate, calibration_error, indicators, intervals, share
+from training.evaluation.metrics import (
+    HEADLINES,
+    Estimate,
+    calibration_error,
+    differences,
+    indicators,
+    intervals,
+    share,
+)
 from training.evaluation.tables import Cell, Table
 
 _AT_ONCE = 1024
@@ -74,6 +83,11 @@ class Evaluation:
         """The gold as a column a label."""
         return indicators(self.comparison.gold, len(self.comparison.labels))
 
+    @property
+    def chance_of_offence(self) -> Array:
+        """`score`, unless the gold's offensive class takes in labels that `score` leaves out."""
+        return self.probabilities[:, 1] if self.comparison.task == "binary" else self.scores
+
     def summary(self) -> dict[str, Any]:
         """What `--json` prints."""
         comparison = self.comparison
@@ -93,7 +107,7 @@ class Evaluation:
         """What the command prints."""
         note = " ".join(filter(None, ["In brackets: 95% bootstrap intervals.", self.comparison.note]))
         if self.comparison.task == "regression":
-            errors: dict[str, dict[str, Cell]] = {name.upper(): {"value": e} for name, e in self.figures.items()}
+            errors: dict[str, dict[str, Cell]] = {HEADLINES[name]: {"value": e} for name, e in self.figures.items()}
             return [Table("Scores", "error", errors, note)]
         averages: dict[str, dict[str, Cell]] = {
             average: {heading: self.figures[f"{average}_{measure}"] for measure, heading in _MEASURES.items()}
@@ -108,6 +122,25 @@ class Evaluation:
             rows = {name.replace("_", " "): {"value": cell} for name, cell in policy.items()}
             tables.append(Table("Score and action", "figure", rows))
         return tables
+
+    def against(self, other: Self) -> Table:
+        """The same rows under another bundle."""
+        ours, theirs = ([label.casefold() for label in each.comparison.labels] for each in (self, other))
+        predicted = other.predicted
+        if self.comparison.task != "regression":
+            if sorted(ours) != sorted(theirs):
+                raise TamizError("the two bundles have different labels; compare them with --offensive and --positive")
+            predicted = indicators(predicted, len(ours))[:, [theirs.index(label) for label in ours]]
+        task, gold, labels = self.comparison.task, self.comparison.gold, self.comparison.labels
+        changes = differences(task, gold, self.predicted, predicted, labels)
+        rows: dict[str, dict[str, Cell]] = {
+            name: {"model": self.figures[name], "other": other.figures[name], "difference": changes[name]}
+            for name in HEADLINES
+            if name in changes
+        }
+        manifest = other.classifier.manifest
+        note = f"The other is {manifest.name} {manifest.version}. A difference whose interval holds 0 may be chance."
+        return Table("Against another bundle", "figure", rows, note)
 
     def confusion(self) -> Table:
         labels, truth = self.comparison.labels, self.truth
@@ -133,5 +166,5 @@ class Evaluation:
             "flag_precision": share(offensive[flagged]),
             "flag_recall": share(flagged[offensive]),
             "harmless_sent_to_review": share(self.actions[~offensive] == "review"),
-            "calibration_error": calibration_error(offensive, self.scores),
+            "calibration_error": calibration_error(offensive, self.chance_of_offence),
         }

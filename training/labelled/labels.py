@@ -75,10 +75,11 @@ def holds_fractions(cells: Iterable[Any]) -> bool:
     return 2 * len(numbers) > len(written) and not all(value.is_integer() for value in numbers)
 
 
-def spellings(typed: Iterable[str], known: Sequence[str], column: str) -> dict[str, str]:
-    """For each label's key, its spelling in `known`, or else its commonest in the file."""
+def spellings(typed: Iterable[str], known: Sequence[str], preferred: Sequence[str], column: str) -> dict[str, str]:
+    """For each label's key, its spelling in `known`, or else one of the file's: a preferred one, or the commonest."""
     counts = Counter(typed)
-    names = {label_key(label): label for label in sorted(counts, key=lambda label: (counts[label], label.swapcase()))}
+    best_last = sorted(counts, key=lambda label: (label in preferred, counts[label], label))
+    names = {label_key(label): label for label in best_last}
     if len(names) > MOST_LABELS:
         raise TamizError(
             f"the column {column} has {len(names):,} different labels, and the limit is {MOST_LABELS}; "

@@ -133,7 +133,7 @@ def _labels(
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """All the labels, and the offensive ones."""
     typed = [*options.label_columns, *(label for row in gold for label in row)]
-    spelt = cells.spellings(typed, known, options.label)
+    spelt = cells.spellings(typed, known, options.offensive, options.label)
     if not spelt:
         raise TamizError(f"{name}: no row has a label")
     if not options.label_columns and spelt.keys() <= set(map(label_key, known)):

@@ -13,7 +13,16 @@ from training.corpora import CORPORA
 from training.corpora.offence import ATTACK
 from training.dataset import FOUR_LABELS, Dataset
 from training.evaluation.audit.profiles import Run
-from training.evaluation.metrics import Estimate, Floats, calibration_error, draws, ratio, resampled_sums, share
+from training.evaluation.metrics import (
+    HEADLINES,
+    Estimate,
+    Floats,
+    calibration_error,
+    draws,
+    ratio,
+    resampled_sums,
+    share,
+)
 from training.evaluation.tables import Cell, Table
 
 # Each corpus with the metric that its shared task ranked by.
@@ -59,7 +68,7 @@ def scores(corpora: Sequence[Scored]) -> Table:
 
     def row(metric: str, posts: int, by_profile: Sequence[Floats]) -> dict[str, Cell]:
         estimates = dict(zip(profiles, map(Estimate.of, by_profile), strict=True))
-        return {"metric": metric.replace("_f1", "-F1"), "posts": posts, **{str(k): v for k, v in estimates.items()}}
+        return {"metric": HEADLINES.get(metric, metric), "posts": posts, **{str(k): v for k, v in estimates.items()}}
 
     rows = {
         each.title: row(BENCHMARKS[each.name], len(each.rows), values)
