@@ -36,7 +36,7 @@ class Policy:
     def of_empty_text(self) -> Array:
         if self._manifest.task == "regression":
             return np.array(self._manifest.defaults.span[:1])
-        return (~self._unclean).astype(float)
+        return np.asarray(~self._unclean, float)
 
     def labels(self, probabilities: Array) -> list[str]:
         """Several labels that apply at once are joined by `+`."""

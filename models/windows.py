@@ -19,7 +19,7 @@ class Windows:
 
     @classmethod
     def of(cls, texts: Sequence[str], contexts: Sequence[Context] | None, lexicon: Lexicon, size: int) -> "Windows":
-        windows, raws, owners = [], [], []
+        windows, raws, owners = list[str](), list[str](), list[int]()
         for owner, raw in enumerate(texts):
             text = normalise(raw, lexicon)
             if len(text) > size:

@@ -58,6 +58,7 @@ def _flag_threshold(scores: Array, attacks: Array, mistake_weight: float) -> flo
     order = np.argsort(-scores, kind="stable")
     right, wrong = np.cumsum(attacks[order]), np.cumsum(~attacks[order])
     enough = (right >= promised * wrong) & (right >= min(_LEAST_FLAGGED, attacks.sum()))
+    enough &= np.diff(scores[order], append=-1) < 0  # equal scores cannot be told apart
     if not enough.any():
         return promised / (1 + promised)
-    return max(0.0, float(scores[order][np.flatnonzero(enough)[-1]]) - 1e-6)
+    return float(np.nextafter(scores[order][np.flatnonzero(enough)[-1]], 0))

@@ -64,7 +64,7 @@ def fit_cascade(folder: Path, held: HeldOut, budget: Budget) -> tuple[dict[str, 
 
     balanced = np.where(outputs["gate"] > 0, outputs["full"], outputs["fast"])[worst]
     # Precision can be judged only where the gold tells an attack from swearing.
-    attacks, harmless = ~rows.allowed[:, ~_ATTACK].any(1), ~rows.allowed[:, _ATTACK].any(1)
+    attacks, harmless = rows.allowed[:, ~_ATTACK].sum(1) == 0, rows.allowed[:, _ATTACK].sum(1) == 0
     telling = [name for name in SCORED if (attacks | harmless)[rows.sources == name].all()]
     judged = np.isin(rows.sources, telling)
     scores, labelled = balanced[judged][:, _ATTACK].sum(1), _ATTACK[(balanced[judged] * tilt).argmax(1)]

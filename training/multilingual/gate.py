@@ -44,7 +44,7 @@ def fit_gate(
 
 def _lowest_bar(worth: Array, costs: Array, allowed: float) -> float:
     order = np.argsort(-worth)
-    return float(worth[order][min(np.searchsorted(np.cumsum(costs[order]), allowed), len(order) - 1)])
+    return float(worth[order][np.searchsorted(np.cumsum(costs[order])[:-1], allowed)])
 
 
 def _features(label_weights: Array) -> tuple[GraphBuilder, str, str]:

@@ -89,7 +89,7 @@ class Run:
     def verdicts(self) -> Array:
         """The teachers' mean."""
         teachers = range(self.plan.teachers.count)
-        return self._kept("verdicts", lambda: np.mean(list(map(self.teacher, teachers)), 0).astype(np.float16))
+        return self._kept("verdicts", lambda: np.asarray(np.mean(list(map(self.teacher, teachers)), 0), np.float16))
 
     def student(self, folder: Path) -> Parts:
         texts, transfer, plan = self.texts(), self.transfer(), self.plan.student
