@@ -30,11 +30,11 @@ def read_moment(value: object) -> datetime:
     """ISO 8601, Twitter's form or an epoch count. The result has no zone if the value had none."""
     if isinstance(value, str):
         value = value.strip()
-        if _COUNT.fullmatch(value):
-            return from_epoch(float(value))
         if twitter := _TWITTER.fullmatch(value):
             month, day, clock, offset, year = twitter.groups()
             value = f"{year}-{_MONTHS.index(month) + 1:02}-{day}T{clock}{offset}"
+        elif _COUNT.fullmatch(value):
+            return from_epoch(float(value))
         value = datetime.fromisoformat(value.upper().replace(" UTC", "Z"))
     elif isinstance(value, int | float) and not isinstance(value, bool):
         return from_epoch(value)

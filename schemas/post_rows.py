@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
@@ -20,24 +21,28 @@ POST_COLUMNS: Final = tuple(Post.model_fields)
 _MISSING: Final = frozenset({"nan", "nat", "null", "none", "n/a", "#n/a", "na", "<na>", "\\n"})
 _TRUTH: Final = dict.fromkeys(["1.0", "sí", "si", "ja", "oui", "verdadero", "wahr", "vrai", "verdadeiro", "vero"], True)
 _UNTRUTH: Final = dict.fromkeys(["0.0", "nein", "non", "falso", "falsch", "faux"], False)
-_ROUNDED: Final = re.compile(r"\d[.,]\d+[eE]\+\d\d")
+_EXPONENT: Final = re.compile(r"\d[.,]\d{1,30}[eE]\+\d\d?")
 _WHOLE: Final = re.compile(r"(\d{1,15})[.,]0{1,2}")
 _GROUPED: Final = re.compile(r"(\d{1,3}([.,'’\s])\d{3}(?:\2\d{3})*)(?:[.,]0{1,2})?")
 
 
 def _id(cell: Any) -> Any:
-    """A spreadsheet shows a long id as 1.23457E+18 and saves it so. As a float, it is refused."""
+    """A spreadsheet shows a long id as 1.23457E+18 and saves it so. What has lost digits is refused."""
     if isinstance(cell, str):
-        if _ROUNDED.fullmatch(cell):
-            return float("inf")
+        if _EXPONENT.fullmatch(cell):
+            number = Decimal(cell.replace(",", "."))
+            return float(number) if int(number.as_tuple().exponent) <= 0 else float("inf")
         return cell[:-2] if cell.endswith(".0") and _WHOLE.fullmatch(cell) else cell
     return cell if isinstance(cell, int | float) else str(cell)
 
 
 def _count(cell: Any) -> Any:
-    if isinstance(cell, str) and (number := _GROUPED.fullmatch(cell) or _WHOLE.fullmatch(cell)):
+    if not isinstance(cell, str):
+        return cell
+    cell = unicodedata.normalize("NFKC", cell[:100])
+    if number := _GROUPED.fullmatch(cell) or _WHOLE.fullmatch(cell):
         return re.sub(r"\D", "", number[1])
-    return cell
+    return float(cell.replace(",", ".")) if _EXPONENT.fullmatch(cell) else cell
 
 
 def _truth(cell: Any) -> Any:

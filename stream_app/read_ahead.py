@@ -30,9 +30,13 @@ class ReadAhead(Generic[Item]):
                         self._changed.wait()
         except Exception as error:
             self._error = error
+        self.close()
+
+    def close(self) -> None:
+        """Let `take` return without waiting for more."""
         with self._changed:
             self._ended = True
-            self._changed.notify()
+            self._changed.notify_all()
 
     def take(self, weight: int) -> list[Item]:
         """At least one item, and about `weight` at most. Empty at the end; the source's error is raised in its turn."""

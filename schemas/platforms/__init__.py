@@ -1,9 +1,9 @@
 """Platforms' native payloads, recognised by shape and put into our own."""
 
-from collections.abc import Iterable
+from functools import lru_cache
 
 from schemas.platforms import bluesky, instagram, mastodon, reddit, twitter, x, youtube
-from schemas.platforms.payload import Adapter, Deleted, Draft, Items, Skipped
+from schemas.platforms.payload import Adapter, Deleted, Draft, Items, Skipped, string
 from schemas.posts import Fields, Post
 
 __all__ = ["Deleted", "Draft", "Skipped", "native_items"]
@@ -25,29 +25,32 @@ def _completed(items: Items, platform: str, own: Fields) -> Items:
         yield item
 
 
-def _first(adapters: Iterable[Adapter], payload: Fields, known: str | None) -> Items | None:
-    for adapter in adapters:
-        if (items := adapter.read(payload, adapter.platform == known)) is not None:
-            # Our own fields count beside a flat payload's, so that a shape taken for a platform's loses nothing.
-            names = _OWN.intersection(payload) if "text" in payload else ()
-            own = {name: payload[name] for name in names if payload[name] is not None}
-            return _completed(items, adapter.platform, own)
-    return None
+@lru_cache(maxsize=1024)
+def _suspects(marks: frozenset[str], known: str | None, flat: bool, stated: bool) -> tuple[Adapter, ...]:
+    """The adapters to try, in order. A flat payload has its `text` at the top, as our own shape does."""
+    marked = [adapter for adapter in _ADAPTERS if not marks.isdisjoint(adapter.marks)]
+    if known is None:
+        return tuple(marked)
+    if stated:
+        return tuple(adapter for adapter in marked if adapter.platform == known)
+    ours = [adapter for adapter in _ADAPTERS if adapter.platform == known]
+    # A shape that cannot be mistaken still counts, whatever platform its topic is set to.
+    if flat:
+        return (twitter.ADAPTER, *ours) if ours else ()
+    return (*ours, *marked)
 
 
 def native_items(payload: Fields, platform: str | None = None) -> Items | None:
     """What a platform's payload holds; None for our own shape. `platform` decides between shapes that are alike."""
-    if platform is None and _MARKS.isdisjoint(payload):
+    marks = _MARKS.intersection(payload)
+    if not marks and not platform:
         return None
-    stated = payload.get("platform") if "text" in payload else None
-    platform = stated if type(stated) is str and stated else platform
-    known = _PLATFORMS.get(platform.lower()) if platform else None
-    marked = [adapter for adapter in _ADAPTERS if not payload.keys().isdisjoint(adapter.marks)]
-    if platform is None:
-        return _first(marked, payload, None)
-    ours = [each for each in _ADAPTERS if each.platform == known and (each in marked or not stated)]
-    if "text" in payload and (known is None or stated):
-        return _first(ours, payload, None)
-    # A shape that cannot be mistaken still counts, whatever topic it came on.
-    plain = [each for each in marked if each.platform != known and ("text" not in payload or each is twitter.ADAPTER)]
-    return _first([*plain, *ours] if "text" in payload else [*ours, *plain], payload, known)
+    flat = "text" in payload
+    stated = string(payload, "platform") if flat else ""
+    known = _PLATFORMS.get(name.lower(), "other") if (name := stated or platform) else None
+    for adapter in _suspects(marks, known, flat, bool(stated)):
+        if (items := adapter.read(payload, adapter.platform == known and not stated)) is not None:
+            # Our own fields count beside a flat payload's, so that a shape taken for a platform's loses nothing.
+            own = {name: payload[name] for name in _OWN.intersection(payload) if payload[name] is not None}
+            return _completed(items, adapter.platform, own if flat else {})
+    return None

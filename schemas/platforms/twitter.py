@@ -15,9 +15,9 @@ def ends_cut(text: Any) -> bool:
     return type(text) is str and bool(_ELLIPSIS.search(text[-64:]))
 
 
-def _id(payload: Any, name: str = "id") -> Any:
+def _id(payload: Fields, name: str = "id") -> Any:
     """The number beside the string may have been rounded on its way here."""
-    return dig(payload, f"{name}_str") or dig(payload, name)
+    return payload.get(name + "_str") or payload.get(name)
 
 
 def _tweet(tweet: Fields) -> Draft:
@@ -45,13 +45,13 @@ def _tweet(tweet: Fields) -> Draft:
         "author_followers": author.get("followers_count"),
         "author_verified": author.get("verified"),
     }
-    cut_repost = source is tweet and ends_cut(text) and str(text).startswith("RT @")
+    cut_repost = source is tweet and str(text).startswith("RT @") and ends_cut(text)
     return Draft(fields, cut=(source.get("truncated") is True and not full) or cut_repost)
 
 
 def _read(payload: Fields, known: bool) -> Items | None:
     if "text" in payload or "full_text" in payload or "extended_tweet" in payload:
-        native = not _TWEETS.isdisjoint(payload) or "screen_name" in part(payload, "user")
+        native = not payload.keys().isdisjoint(_TWEETS) or "screen_name" in part(payload, "user")
         return iter([_tweet(payload)]) if native else None
     if "search_metadata" in payload:
         return map(_tweet, parts(payload, "statuses"))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Final, Literal, NamedTuple
 
 from schemas.errors import TamizError
+from schemas.tables.formulas import MARK, restore
 
 log = logging.getLogger(__name__)
 
@@ -110,7 +111,7 @@ def label_rows(
     records: Iterable[Cells], header: Sequence[Any], columns: Sequence[str], wanted: Wanted
 ) -> Iterator[Row | BadRow]:
     """Number the rows and name their cells. Empty rows and repeats of the header are no data."""
-    width, number = len(columns), 0
+    width, number, defused = len(columns), 0, _fold(MARK) in map(_fold, columns)
     needed = max((columns.index(name) + 1 for name in wanted.required), default=0)
     for line, cells in records:
         if not isinstance(cells, str) and (all(map(blank, cells)) or (width > 1 and cells == header)):
@@ -122,4 +123,6 @@ def label_rows(
             yield BadRow(number, f"{len(cells)} cells where the header has {width}", line)
         else:
             padded = cells if len(cells) >= width else [*cells, *[""] * (width - len(cells))]
+            if defused:
+                padded = [restore(cell) if isinstance(cell, str) else cell for cell in padded]
             yield Row(number, dict(zip(columns, padded, strict=False)), line)

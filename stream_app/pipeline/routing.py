@@ -39,13 +39,19 @@ class Router:
         own = dict.fromkeys(routes[name] for name in (label, *label.split("+")) if name in routes)
         return (("label", label.encode()),), [topic for topic in own if topic != self._topics.labelled_topic]
 
-    def _events(self, outcome: Outcome) -> list[Output]:
+    def _events(self, records: Sequence[Record], outcome: Outcome) -> list[Output]:
         topics, outputs = self._topics, []
         by_label = {label: self._by_label(label) for label in {event["label"] for event in outcome.events}}
         for source, event in zip(outcome.event_sources, outcome.events, strict=True):
             key, value, action = event["post_id"].encode(), to_json(event), event["action"]
             headers, own = by_label[event["label"]]
-            outputs.append(Output(topics.labelled_topic, key, value, headers, source))
+            # With the event's own timestamp, this gives any consumer the fleet's latency.
+            timed = (
+                (*headers, ("received", b"%d" % round(at.timestamp() * 1000)))
+                if (at := records[source].received)
+                else headers
+            )
+            outputs.append(Output(topics.labelled_topic, key, value, timed, source))
             if action == "flag":
                 outputs.append(Output(topics.offensive_topic, subject(event).encode(), value, headers, source))
             elif action == "review":
@@ -63,7 +69,7 @@ class Router:
         return Output(self._topics.dead_letter_topic, key, letter.model_dump_json().encode(), (), source)
 
     def route(self, records: Sequence[Record], outcome: Outcome) -> list[Output]:
-        outputs = self._events(outcome)
+        outputs = self._events(records, outcome)
         for source, letter in zip(outcome.dead_letter_sources, outcome.dead_letters, strict=True):
             outputs.append(self.dead_letter(letter, records[source].key, source))
         for source, gone in zip(outcome.deletion_sources, outcome.deletions, strict=True):

@@ -79,7 +79,8 @@ def _collection(name: str, kind: Kind, value: Any) -> Any:
 
 
 class CommandSettings(BaseSettings):
-    model_config: ClassVar[SettingsConfigDict] = SettingsConfigDict(
+    # Typed loosely, so that mixins with a plain pydantic config can stand beside this class.
+    model_config: ClassVar[Any] = SettingsConfigDict(
         frozen=True,
         env_prefix=PREFIX,
         env_ignore_empty=True,
