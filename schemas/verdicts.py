@@ -32,7 +32,7 @@ class Verdict(_Message, frozen=True):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        needs = {"undone": [self.undoes], "deleted": [self.post_id], "dismissed": [self.judged]}
-        if not all(needs.get(self.decision, [self.judged, self.label])):
+        needs = {"undone": self.undoes, "deleted": self.post_id, "dismissed": self.judged}
+        if not needs.get(self.decision, self.judged and self.label):
             raise ValueError(f"a field that {self.decision} needs is missing")
         return self

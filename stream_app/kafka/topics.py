@@ -1,7 +1,7 @@
 """Creating the topics that are missing."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import NoError, TopicAlreadyExistsError, for_code
@@ -12,15 +12,17 @@ log = logging.getLogger(__name__)
 
 _BROKERS_CHOICE = -1
 
+Configs = Mapping[str, Mapping[str, str]]
 
-async def ensure_topics(cluster: Cluster, topics: Iterable[str]) -> None:
-    """Create those that do not exist, with the broker's replication and retention, and warn at one replica."""
+
+async def ensure_topics(cluster: Cluster, topics: Iterable[str], configs: Configs | None = None) -> None:
+    """Create those that do not exist, with the broker's defaults unless `configs` differs, and warn at one replica."""
     wanted = set(topics)
     async with cluster.admin() as admin:
         missing = wanted - set(await admin.list_topics())
         # The embedded broker has no controller to ask. It makes any topic that it is asked to describe.
         if missing and await _has_controller(admin):
-            await _create(admin, sorted(missing), cluster.settings.partitions)
+            await _create(admin, sorted(missing), cluster.settings.partitions, configs or {})
         fragile = sorted(
             topic["topic"]
             for topic in await admin.describe_topics(sorted(wanted))
@@ -35,9 +37,12 @@ async def _has_controller(admin: AIOKafkaAdminClient) -> bool:
     return any(broker["node_id"] == cluster["controller_id"] for broker in cluster["brokers"])
 
 
-async def _create(admin: AIOKafkaAdminClient, names: list[str], partitions: int) -> None:
+async def _create(admin: AIOKafkaAdminClient, names: list[str], partitions: int, configs: Configs) -> None:
     # aiokafka lets the broker choose the replication only beside an empty assignment.
-    topics = [NewTopic(name, partitions, _BROKERS_CHOICE, replica_assignments={}) for name in names]
+    topics = [
+        NewTopic(name, partitions, _BROKERS_CHOICE, replica_assignments={}, topic_configs=configs.get(name))
+        for name in names
+    ]
     for name, code, *detail in (await admin.create_topics(topics)).topic_errors:
         error = for_code(code)
         if error is NoError:
