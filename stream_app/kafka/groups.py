@@ -15,6 +15,7 @@ _ATTEMPTS = 60
 async def committed_offsets(
     admin: AIOKafkaAdminClient, group: str, partitions: list[TopicPartition] | None = None
 ) -> dict[TopicPartition, int]:
+    """Of the partitions named or, with None, of all that the group has read."""
     attempts = 0
     while True:
         try:

@@ -1,0 +1,1 @@
+"""Watching and feeding the topics from a terminal."""

@@ -1,0 +1,1 @@
+"""Scoring records again, under the event ids that they had the first time."""
