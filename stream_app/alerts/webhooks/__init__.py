@@ -1,0 +1,1 @@
+"""Delivering alerts over HTTP."""
