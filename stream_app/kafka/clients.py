@@ -1,11 +1,10 @@
 """The one place that builds Kafka clients."""
 
 import asyncio
-import logging
 import ssl
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
@@ -20,6 +19,7 @@ from aiokafka.errors import (
 from aiokafka.protocol.metadata import MetadataRequest
 
 from schemas.errors import TamizError
+from stream_app.kafka.client_logs import quieten_aiokafka
 from stream_app.kafka.settings import KafkaSettings, address
 
 MIB = 1 << 20
@@ -38,8 +38,7 @@ class Cluster:
         self._security = _security(settings)
         # Metadata is refreshed often so that added partitions are soon noticed.
         self._options = {"bootstrap_servers": list(settings.brokers), "metadata_max_age_ms": 5000, **self._security}
-        # aiokafka reports every routine rebalance as a warning.
-        logging.getLogger("aiokafka").setLevel(logging.ERROR)
+        quieten_aiokafka()
 
     def consumer(self, *topics: str, **options: Any) -> AIOKafkaConsumer:
         defaults = {
@@ -69,46 +68,65 @@ class Cluster:
         try:
             await client.start()
             yield client
+        except KafkaError as error:
+            raise BrokerError(f"Kafka failed a request: {error}") from error
         finally:
             await client.close()
 
     async def check(self) -> None:
         """Return once a broker answers, or raise with the cause, which aiokafka's own start-up keeps to itself."""
-        brokers, patience = self.settings.brokers, self.settings.connect_timeout
-        attempts = [asyncio.create_task(self._reach(broker, time.monotonic() + patience)) for broker in brokers]
+        deadline = time.monotonic() + self.settings.connect_timeout
+        try:
+            advertised = await self._reach_any(self.settings.brokers, deadline)
+        except BrokerError as error:
+            raise BrokerError(f"cannot connect to Kafka at {error}") from None
+        if set(advertised).isdisjoint(self.settings.brokers):
+            try:
+                await self._reach_any(advertised, deadline)
+            except BrokerError:
+                raise BrokerError(
+                    f"Kafka answers, but sends its clients on to {', '.join(advertised)}, which cannot be used from "
+                    "here; check the broker's advertised.listeners"
+                ) from None
+
+    async def _reach_any(self, brokers: Sequence[str], deadline: float) -> list[str]:
+        attempts = [asyncio.create_task(self._reach(broker, deadline)) for broker in brokers]
         try:
             for attempt in asyncio.as_completed(attempts):
-                if await attempt is None:
-                    return
+                with suppress(BrokerError):
+                    return await attempt
+            raise BrokerError("; ".join(str(attempt.exception()) for attempt in attempts))
         finally:
             for attempt in attempts:
                 attempt.cancel()
-        causes = "; ".join(f"{broker}: {attempt.result()}" for broker, attempt in zip(brokers, attempts, strict=True))
-        raise BrokerError(f"cannot connect to Kafka at {causes}")
+            await asyncio.gather(*attempts, return_exceptions=True)
 
-    async def _reach(self, broker: str, deadline: float) -> str | None:
-        """Why the broker cannot be used, or None if it can."""
+    async def _reach(self, broker: str, deadline: float) -> list[str]:
         while True:
             try:
                 async with asyncio.timeout(self.settings.connect_timeout):
-                    await self._greet(broker)
+                    return await self._ask_for_brokers(broker)
             except _LOGIN_ERRORS as error:
-                return self._refused_login(error)
+                cause = self._refused_login(error)
             except ssl.SSLCertVerificationError as error:
-                return f"its certificate is not trusted ({error.verify_message}); check tls_ca_file and the host name"
+                cause = f"its certificate is not trusted ({error.verify_message}); check tls_ca_file and the host name"
             except (OSError, KafkaError) as error:
-                if time.monotonic() >= deadline:
-                    return self._unreachable(error)
-                await asyncio.sleep(0.5)
-            else:
-                return None
+                if time.monotonic() < deadline:
+                    await asyncio.sleep(0.5)
+                    continue
+                cause = self._unreachable(error)
+            raise BrokerError(f"{broker}: {cause}")
 
-    async def _greet(self, broker: str) -> None:
+    async def _ask_for_brokers(self, broker: str) -> list[str]:
         connection = await create_conn(*address(broker), **self._security)
         try:
-            await connection.send(MetadataRequest([]))
+            metadata = await connection.send(MetadataRequest([]))
         finally:
             connection.close()
+        # A broker that is still starting names none.
+        return [f"[{host}]:{port}" if ":" in host else f"{host}:{port}" for _, host, port, *_ in metadata.brokers] or [
+            broker
+        ]
 
     def _refused_login(self, error: Exception) -> str:
         if isinstance(error, SaslAuthenticationFailed):

@@ -20,6 +20,9 @@ from mode import ServiceT
 
 from stream_app.kafka.records import Output
 
+# A subclass would otherwise log Faust's chatter under this module's name.
+_FAUST_LOG = logging.getLogger("faust")
+
 Handle = Callable[[Sequence[ConsumerRecord]], Coroutine[Any, Any, Sequence[Output]]]
 
 
@@ -112,11 +115,15 @@ class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
         self._app, self._assigned, self._revoked = app, assigned, revoked
 
     async def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
-        await self._app.topics.on_partitions_assigned(ensure_TPset(assigned))
         self._assigned(assigned)
+        await self._app.topics.on_partitions_assigned(ensure_TPset(assigned))
 
     async def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
-        await self._revoked()
+        try:
+            await self._revoked()
+        except Exception as error:
+            # aiokafka would log it and carry on.
+            self._app._crash(error)
 
 
 class _Connection(AIOKafkaConsumerThread):
@@ -135,6 +142,8 @@ class _Connection(AIOKafkaConsumerThread):
 
 
 class _Consumer(Consumer):
+    logger = _FAUST_LOG
+
     def _new_consumer_thread(self) -> AIOKafkaConsumerThread:
         return _Connection(self, loop=self.loop, thread_loop=self.loop, beacon=self.beacon)
 
@@ -152,6 +161,7 @@ class _Boot(BootStrategy):
 
 class _App(faust.App):
     BootStrategy = _Boot
+    logger = _FAUST_LOG
     client: AIOKafkaConsumer
     listener: Any
 

@@ -1,6 +1,7 @@
 """Running a service until a signal, and ending it on time."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -29,6 +30,8 @@ def run_until_signal(service: Callable[[asyncio.Event], Awaitable[None]], drain_
             asyncio.get_running_loop().add_signal_handler(ending, begin_stopping)
         await service(stop)
 
+    # Every batch sets off the collector, which need not walk the imported modules each time.
+    gc.freeze()
     # A thread that is stuck in the model cannot be cancelled, and the service would wait for it for ever.
     deadline = threading.Timer(drain_timeout + GRACE_SECONDS, _give_up)
     deadline.daemon = True

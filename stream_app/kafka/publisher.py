@@ -35,6 +35,14 @@ class Refusal(NamedTuple):
     reason: str
 
 
+async def _outlast(error: errors.KafkaError, topic: str) -> None:
+    """Pause if the error may pass, and raise if it will not."""
+    if not (error.retriable or isinstance(error, _ABOUT_THE_PRODUCER)):
+        raise BrokerError(f"cannot write to {topic}: {type(error).__name__}") from error
+    log.warning("Sending to %s again after %s", topic, type(error).__name__)
+    await asyncio.sleep(0.1)
+
+
 class Publisher:
     """Use with `async with`, from one task at a time. Outputs with one topic and key keep their order."""
 
@@ -42,6 +50,7 @@ class Publisher:
         self._cluster = cluster
         self._batch_bytes: dict[str, float] = {}
         self._refusals: Counter[str] = Counter()
+        self._in_sequence = True
 
     async def __aenter__(self) -> Self:
         self._producer = self._cluster.producer()
@@ -59,12 +68,15 @@ class Publisher:
 
         This waits out a broker that is down. It raises BrokerError for a fault that no other output would escape.
         """
+        await self._replace_producer_if_spent()
         queues = await self._partition(outputs)
         refused: list[Refusal] = []
         while queues:
+            await self._replace_producer_if_spent()
+            # Also left false if this is cancelled, as nobody then learns whether the batches failed.
+            self._in_sequence = False
             sent = await asyncio.gather(*(self._send(*place, queue, refused) for place, queue in queues.items()))
-            if not all(sent):
-                await self._replace_producer()
+            self._in_sequence = all(sent)
             queues = {place: queue for place, queue in queues.items() if queue}
         return refused
 
@@ -82,10 +94,11 @@ class Publisher:
         return queues
 
     async def _count_partitions(self, topic: str) -> int:
-        try:
-            return len(await self._producer.partitions_for(topic))
-        except errors.KafkaError as error:
-            raise BrokerError(f"cannot write to {topic}: {type(error).__name__}") from error
+        while True:
+            try:
+                return len(await self._producer.partitions_for(topic))
+            except errors.KafkaError as error:
+                await _outlast(error, topic)
 
     async def _send(self, topic: str, partition: int, queue: deque[Output], refused: list[Refusal]) -> bool:
         """Send one batch from the head of the queue and take off what is settled. False if the batch failed."""
@@ -109,10 +122,7 @@ class Publisher:
                 self._batch_bytes[topic] = size / 2
             return False
         except errors.KafkaError as error:
-            if not (error.retriable or isinstance(error, _ABOUT_THE_PRODUCER)):
-                raise BrokerError(f"cannot write to {topic}: {type(error).__name__}") from error
-            log.warning("Sending to %s again after %s", topic, type(error).__name__)
-            await asyncio.sleep(0.1)
+            await _outlast(error, topic)
             return False
         for _ in range(count):
             queue.popleft()
@@ -129,14 +139,12 @@ class Publisher:
                 raise BrokerError(f"{output.topic} refuses every record ({cause}); check the topic's configuration")
         return Refusal(output, f"{output.topic} refused the output: {cause}")
 
-    async def _replace_producer(self) -> None:
+    async def _replace_producer_if_spent(self) -> None:
         """aiokafka spends sequence numbers on a failed batch, so the broker would refuse all that follow it."""
-        await self.__aexit__()
-        while True:
+        while not self._in_sequence:
+            await self.__aexit__()
             try:
                 await self.__aenter__()
+                self._in_sequence = True
             except errors.KafkaConnectionError:
-                await self.__aexit__()
                 await asyncio.sleep(1)
-            else:
-                return

@@ -119,7 +119,7 @@ class Relay:
             return
         log.info("Assigned %d partitions", len(partitions))
         self._joined = True
-        self._backlog, self._undelivered, self._progressed = Backlog(), 0, time.monotonic()
+        self._backlog, self._progressed = Backlog(), time.monotonic()
         self._work = self._tasks.create_task(self._work_through(self._backlog, partitions))
 
     async def _release(self) -> None:
@@ -137,7 +137,8 @@ class Relay:
                 await asyncio.wait_for(self._commit(), self._settings.drain_timeout * 0.1)
             except TimeoutError:
                 log.warning("Could not commit in time. Some records will be handled again")
-            self._delivered, self._committed, self._ends, self._undelivered = {}, {}, {}, 0
+            finally:
+                self._delivered, self._committed, self._ends, self._undelivered = {}, {}, {}, 0
             await self._handler.revoked()
 
     async def _fetch(self) -> None:

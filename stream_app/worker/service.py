@@ -22,6 +22,7 @@ from stream_app.kafka.records import Output
 from stream_app.kafka.relay import Relay
 from stream_app.kafka.topics import ensure_topics
 from stream_app.pipeline import ModelFailure, Pipeline
+from stream_app.replay.origins import as_first_sent
 from stream_app.worker.bundle_watch import BundleWatch
 from stream_app.worker.metrics import WorkerMetrics
 from stream_app.worker.settings import WorkerOptions
@@ -34,9 +35,6 @@ Load = Callable[[ModelOptions], Classifier]
 
 def run_worker(options: WorkerOptions, load: Load = Classifier) -> None:
     """Run a worker as this process's one job, until a signal."""
-    # A batch is thousands of live containers and no cycles. By default the collector would walk them again and again.
-    gc.freeze()
-    gc.set_threshold(50_000)
     run_until_signal(Worker(options, load).run, options.drain_timeout)
 
 
@@ -78,8 +76,8 @@ class Worker(Handler):
 
     async def handle(self, records: Sequence[ConsumerRecord]) -> Sequence[Output]:
         assert self._pipeline
-        loop = asyncio.get_running_loop()
-        outcome = await loop.run_in_executor(self._model_thread, self._pipeline.process, records, self._overloaded())
+        loop, posts = asyncio.get_running_loop(), [as_first_sent(record) for record in records]
+        outcome = await loop.run_in_executor(self._model_thread, self._pipeline.process, posts, self._overloaded())
         self._metrics.observe(outcome)
         if self._shadow:
             self._shadow.offer(outcome)
@@ -95,7 +93,9 @@ class Worker(Handler):
         self._metrics.dead_letters.labels("rejected").inc(len(events))
         if events:
             log.warning("%d records go to the dead-letter topic, as %s", len(events), reasons[min(events)])
-        return [self._pipeline.refuse(records[source], reason, source) for source, reason in reasons.items()]
+        return [
+            self._pipeline.refuse(as_first_sent(records[source]), reason, source) for source, reason in reasons.items()
+        ]
 
     def delivered(self, records: Sequence[ConsumerRecord], publish_seconds: float) -> None:
         self._metrics.observe_delivery(records, publish_seconds)
@@ -134,5 +134,5 @@ class Worker(Handler):
                 log.error("Keeping the model in use: %s", cause)
             else:
                 self._metrics.swaps.labels("loaded").inc()
-                # The old model's sessions are large, and the collector runs seldom here.
+                # The old model's sessions are large, and a cycle among them would outlive many swaps.
                 gc.collect()

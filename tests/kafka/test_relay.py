@@ -124,6 +124,34 @@ def test_a_refused_output_is_not_committed_unless_the_handler_replaces_it(apache
     assert stream.lag() == 1
 
 
+def test_a_group_that_refuses_the_member_is_an_error(apache_kafka, unique):
+    stream = Stream(apache_kafka, unique)
+
+    async def scenario():
+        async with stream.relaying(Copy(stream.sink), session_timeout=300):
+            await until(lambda: False)
+
+    with pytest.raises(BrokerError, match="InvalidSessionTimeout"):
+        asyncio.run(scenario())
+
+
+def test_a_hook_that_raises_in_a_rebalance_stops_the_relay(apache_kafka, unique):
+    stream = Stream(apache_kafka, unique)
+
+    class Failing(Copy):
+        async def revoked(self):
+            raise ZeroDivisionError
+
+    async def scenario():
+        async with stream.relaying(Failing(stream.sink)) as first:
+            await until(lambda: first.joined)
+            async with stream.relaying(Copy(stream.sink)):
+                await until(lambda: False)
+
+    with pytest.raises(ZeroDivisionError):
+        asyncio.run(scenario())
+
+
 def test_stopping_finishes_the_batch_in_hand_and_leaves_the_rest(stream):
     values, handler = stream.send(1000), Copy(stream.sink)
 

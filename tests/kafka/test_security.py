@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from stream_app.kafka.clients import BrokerError, Cluster
 from stream_app.kafka.settings import KafkaSettings
-from tests.fixtures.apache_kafka import ApacheKafka
+from tests.fixtures.apache_kafka import ApacheKafka, free_port
 from tests.fixtures.wire import Wire
 from tests.fixtures.workers import Fleet, post
 
@@ -60,7 +60,10 @@ def secured(java, pems):
         "listener.name.bare.scram-sha-512.sasl.jaas.config": scram,
     }
     users = [f"--add-scram=SCRAM-SHA-{bits}=[name=tamiz,password={PASSWORD}]" for bits in (256, 512)]
-    with ApacheKafka(listeners=listeners, properties=properties, format_options=users) as server:
+    server = ApacheKafka(listeners=listeners | {"ASTRAY": "PLAINTEXT"}, properties=properties, format_options=users)
+    astray = server.properties["listeners"].replace(server.addresses["ASTRAY"], f"127.0.0.1:{free_port()}")
+    server.properties["advertised.listeners"] = astray
+    with server:
         yield server
 
 
@@ -104,6 +107,7 @@ def test_a_worker_labels_posts_and_prints_no_secret(secured, pems, listener, set
         ("TLS", {"tls": True}, "certificate is not trusted"),
         ("TLS", {"tls_ca_file": "other-ca"}, "certificate is not trusted"),
         ("MISNAMED", TRUST, "mismatch"),
+        ("ASTRAY", {}, "advertised.listeners"),
         ("TLS", {}, "TLS"),
         ("PLAINTEXT", TRUST, "TLS"),
         ("MUTUAL", TRUST, "client certificate"),
@@ -118,7 +122,7 @@ def test_a_worker_labels_posts_and_prints_no_secret(secured, pems, listener, set
 )
 def test_a_refused_connection_names_its_cause_and_nothing_else(secured, pems, caplog, listener, settings, cause):
     # Only a closed connection is tried again, and so takes the whole timeout.
-    patience = 2 if cause in ("TLS", "client certificate", "SASL login") else 60
+    patience = 2 if cause in ("TLS", "client certificate", "SASL login", "advertised.listeners") else 60
     settings = KafkaSettings(
         brokers=(secured.addresses[listener],), connect_timeout=patience, **located(settings, pems)
     )

@@ -32,7 +32,7 @@ def test_posts_are_routed_and_counted(fleet, unique):
     fleet.send([*(post(n, text, target_id=4) for n, text in enumerate(texts)), None, deleted, b"{"])
     fleet.wait_committed()
 
-    labelled = sorted((each.key(), each.headers()) for each in fleet.wire.read(fleet.topics["labelled"]))
+    labelled = sorted((each.key(), each.headers()[:1]) for each in fleet.wire.read(fleet.topics["labelled"]))
     assert labelled == [(b"%d" % n, [("label", label)]) for n, label in enumerate([b"NO", b"OFP", b"NOM"])]
     assert [event["post_id"] for event in fleet.read("offensive")] == ["1"]
     assert [message.key() for message in fleet.wire.read(unique("swearing"))] == [b"2"]
