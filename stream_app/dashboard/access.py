@@ -2,6 +2,7 @@
 
 import getpass
 import hmac
+from contextvars import ContextVar
 from typing import Final
 
 from aiohttp import web
@@ -10,7 +11,8 @@ from aiohttp.typedefs import Handler, Middleware
 from stream_app.api.options import is_loopback
 from stream_app.api.server import Refusal, presented_token
 
-MODERATOR: Final = "moderator"
+MODERATOR: Final = ContextVar[str]("moderator")
+"""Who made the request that is being answered."""
 _HEADERS: Final = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
@@ -70,7 +72,7 @@ def guard(names: dict[str, str]) -> Middleware:
         if request.path.startswith("/api/"):
             if _from_another_site(request):
                 raise Refusal(403, "Requests from another site are refused.")
-            request[MODERATOR] = moderator(request) if names else local_user
+            MODERATOR.set(moderator(request) if names else local_user)
             # Another site cannot send this type without asking first, and is never given leave.
             if request.method == "POST" and request.content_type != "application/json":
                 raise Refusal(415, "Send application/json.")

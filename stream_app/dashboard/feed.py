@@ -66,7 +66,7 @@ class Feed:
         async for batch in batches:
             for records in by_topic(batch):
                 if records[0].topic == self._topics.alerts_topic:
-                    self._live.alert(alert for alert, _ in self._intake.parse(Alert, records))
+                    self._live.alert(self._intake.parse(Alert, records))
                 elif records[0].topic == self._topics.labelled_topic:
                     self._take_labelled(records, fresh=True)
                 else:

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
 from heapq import nlargest
 from itertools import accumulate
 from math import ceil, log
@@ -11,7 +10,7 @@ from time import time
 from typing import Final, Literal
 
 from aiokafka import ConsumerRecord
-from pydantic import BaseModel
+from pydantic import AwareDatetime, BaseModel
 
 from schemas.alerts import Alert
 from schemas.events import Action, TimeSlot, Weekday
@@ -27,7 +26,7 @@ _ALERTS_SHOWN: Final = 30
 
 
 class _When(BaseModel):
-    created_at: datetime | None = None
+    created_at: AwareDatetime | None = None
     weekday: Weekday | None = None
     time_slot: TimeSlot | None = None
 
@@ -88,7 +87,7 @@ def _received(event: Glance, record: ConsumerRecord) -> float | None:
 class Live:
     def __init__(self) -> None:
         self._tallies: dict[Span, defaultdict[int, _Tally]] = {span: defaultdict(_Tally) for span in _SPANS}
-        self._alerts: dict[str, Alert] = {}
+        self._alerts: dict[str, tuple[int, Alert]] = {}
         # Duplicates follow their originals closely, so two generations of ids are enough to know them.
         self._recent: set[int] = set()
         self._earlier: set[int] = set()
@@ -113,10 +112,9 @@ class Live:
             for old in [place for place in tallies if place <= now // step - steps]:
                 del tallies[old]
 
-    def alert(self, alerts: Iterable[Alert]) -> None:
-        known = self._alerts | {alert.alert_id: alert for alert in alerts}
-        latest = nlargest(_ALERTS_SHOWN, known.values(), key=lambda alert: alert.raised_at.timestamp())
-        self._alerts = {alert.alert_id: alert for alert in latest}
+    def alert(self, alerts: Iterable[tuple[Alert, ConsumerRecord]]) -> None:
+        known = {alert.alert_id: (record.timestamp, alert) for alert, record in alerts} | self._alerts
+        self._alerts = dict(nlargest(_ALERTS_SHOWN, known.items(), key=lambda entry: entry[1][0]))
 
     def _steps(self, span: Span, now: float) -> dict[int, _Tally]:
         step, steps = _SPANS[span]
@@ -135,5 +133,5 @@ class Live:
                 {"weekday": day, "time_slot": slot, "action": action, "posts": count}
                 for (day, slot, action), count in week.items()
             ],
-            "alerts": [alert.model_dump(mode="json", exclude={"posts", "text"}) for alert in self._alerts.values()],
+            "alerts": [alert.model_dump(mode="json", exclude={"posts", "text"}) for _, alert in self._alerts.values()],
         }

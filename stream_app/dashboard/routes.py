@@ -11,7 +11,6 @@ from pydantic import BaseModel, Field, ValidationError
 
 from models.classifier import Classifier
 from schemas.events import Event
-from schemas.posts import Fields
 from stream_app.api.server import Refusal, json_response
 from stream_app.dashboard.access import MODERATOR
 from stream_app.dashboard.explaining import offending_sentence, trial
@@ -70,9 +69,7 @@ class Routes:
         feed, manifest = self.feed, self.classifier.manifest
         model = manifest.model_dump(include={"name", "version", "labels", "offensive"})
         progress = {"connected": feed.connected, "loaded": feed.loaded, "counted": feed.counted}
-        return json_response(
-            {"moderator": request[MODERATOR], "model": model, "waiting": self.queue.waiting()} | progress
-        )
+        return json_response({"moderator": MODERATOR.get(), "model": model, "waiting": self.queue.waiting()} | progress)
 
     async def _live(self, request: web.Request) -> web.Response:
         return json_response(self.live.view((await _read(_LiveQuery, request)).span))
@@ -88,15 +85,12 @@ class Routes:
         return json_response({"text": item.text, "mark": mark})
 
     async def _judge(self, request: web.Request) -> web.Response:
-        verdict = await self.judging.judge(
-            request.match_info["id"], await _read(Submission, request), request[MODERATOR]
-        )
+        verdict = await self.judging.judge(request.match_info["id"], await _read(Submission, request), MODERATOR.get())
         return json_response(verdict.model_dump(exclude={"event", "dead_letter"}))
 
     async def _undo(self, request: web.Request) -> web.Response:
-        return json_response((await self.judging.undo(request.match_info["id"], request[MODERATOR])).model_dump())
+        return json_response((await self.judging.undo(request.match_info["id"], MODERATOR.get())).model_dump())
 
     async def _try(self, request: web.Request) -> web.Response:
         text = (await _read(_Trial, request)).text
-        result: Fields = await asyncio.wrap_future(self.scorer.submit(trial, self.classifier, text))
-        return json_response(result)
+        return json_response(await asyncio.wrap_future(self.scorer.submit(trial, self.classifier, text)))

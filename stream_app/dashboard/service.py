@@ -8,7 +8,6 @@ from contextlib import closing, suppress
 from typing import Any, Final
 
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.errors import KafkaError
 
 from models.classifier import Classifier
 from stream_app.api.server import create_app, listening
@@ -21,7 +20,7 @@ from stream_app.dashboard.routes import Routes
 from stream_app.dashboard.settings import DashboardOptions, moderators_by_token
 from stream_app.feedback.desk import Desk
 from stream_app.feedback.ledger import Ledger
-from stream_app.kafka.clients import Cluster
+from stream_app.kafka.clients import BrokerError, Cluster
 from stream_app.kafka.lifetime import GRACE_SECONDS
 from stream_app.kafka.publisher import Publisher
 from stream_app.kafka.topics import ensure_topics
@@ -35,7 +34,7 @@ _FOR_EVER: Final = {"retention.ms": "-1", "retention.bytes": "-1", "cleanup.poli
 async def _warn_unless_kept(cluster: Cluster, topic: str) -> None:
     """The embedded broker, and a cluster that denies it, do not tell a topic's configuration."""
     asked = ConfigResource(ConfigResourceType.TOPIC, topic, dict.fromkeys(_FOR_EVER))
-    with suppress(KafkaError):
+    with suppress(BrokerError):
         async with cluster.admin() as admin:
             [answer] = await admin.describe_configs([asked])
         *_, entries = answer.resources[0]

@@ -18,7 +18,7 @@ def _verdict(**fields: object) -> Verdict:
 def judgement(item: Event | DeadLetter, label: str | None, moderator: str, replaces: Verdict | None) -> Verdict:
     agrees = isinstance(item, Event) and item.label == label
     # It must come after the one that it replaces, even if another replica's clock is ahead.
-    earliest = [replaces.decided_at + timedelta(microseconds=1)] if replaces else []
+    earliest = [replaces.decided_at + timedelta(milliseconds=1)] if replaces else []
     return _verdict(
         decision="dismissed" if label is None else "confirmed" if agrees else "corrected",
         post_id=item.post_id,

@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
-from datetime import UTC
 from pathlib import Path
 
 import orjson
@@ -53,7 +52,7 @@ class Ledger:
 
     def delete(self, notice: Deletion | Verdict) -> None:
         post, noted = post_of(notice.platform, notice.post_id), isinstance(notice, Verdict)
-        query = "INSERT INTO deleted VALUES (?, ?) ON CONFLICT DO UPDATE SET noted = max(noted, excluded.noted)"
+        query = "INSERT INTO deleted VALUES (?, ?) ON CONFLICT (post) DO UPDATE SET noted = max(noted, excluded.noted)"
         self.db.execute(query, [post or "", noted])
         self.db.execute("DELETE FROM cases WHERE post = ?", [post])
         judged = self.db.execute("DELETE FROM verdicts WHERE post = ?", [post]).rowcount
@@ -79,13 +78,12 @@ class Ledger:
             return
         # The event may have passed its topic's retention. If it has not, it replaces this copy.
         self.db.execute(_ADD, [*case, -2, case.post])
-        decided = verdict.decided_at.astimezone(UTC).isoformat(timespec="microseconds")
-        row = [verdict.verdict_id, case.id, case.post, decided, verdict.model_dump_json()]
+        row = [verdict.verdict_id, case.id, case.post, verdict.decided_at.timestamp(), verdict.model_dump_json()]
         self.db.execute("INSERT OR IGNORE INTO verdicts VALUES (?, ?, ?, ?, ?)", row)
         self.db.execute(_SETTLE, [verdict.verdict_id])
 
     def item(self, case_id: str) -> Event | DeadLetter | None:
-        row = self.db.execute("SELECT label, body FROM cases WHERE id = ?", [case_id]).fetchone()
+        row = self.db.execute("SELECT json_type(body, '$.label'), body FROM cases WHERE id = ?", [case_id]).fetchone()
         return row and (Event if row[0] else DeadLetter).model_validate_json(row[1])
 
     def verdict(self, verdict_id: str) -> Verdict | None:

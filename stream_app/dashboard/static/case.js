@@ -83,10 +83,10 @@ export function choices({ item, chosen, mine }, actions) {
   ];
 }
 
-function signals(values, prefix = "") {
-  return Object.entries(values ?? {}).flatMap(([name, value]) =>
-    typeof value === "object" ? signals(value, `${name} `) : `${words(prefix + name)} ${typeof value === "number" ? value.toFixed(2) : value}`,
-  );
+/** Only those that the model finds likely, and the degree. */
+function signals(values) {
+  const likely = (name, value) => value >= 0.5 && `${words(name)} ${value > 1 || name === "degree" ? Number(value).toFixed(1) : percent(value)}`;
+  return Object.entries(values ?? {}).flatMap(([name, value]) => (typeof value === "object" ? signals(value) : likely(name, value)));
 }
 
 export function facts(item) {
@@ -96,15 +96,16 @@ export function facts(item) {
     const href = `#review?${new URLSearchParams({ subject, subject_kind })}`;
     return id && html("a", { href, title: `Show the queue for this ${subject_kind}` }, instance ? `${id}@${instance}` : id);
   };
-  const counted = (count, noun) => count != null && `${compact(count)} ${noun}`;
+  const counted = (count, noun) => count != null && `${compact(count)} ${noun}${count === 1 ? "" : "s"}`;
   const list = (...parts) => parts.filter(Boolean).join(" · ");
   const entries = {
-    Post: list(item.platform, item.post_id, item.lang, ...["reply", "quote", "repost"].filter((kind) => context[`is_${kind}`])),
-    Posted: context.created_at && list(moment(context.created_at), context.time_slot && `the author’s ${context.time_slot}`),
+    Post: list(item.platform, item.instance, item.post_id, item.lang, ...["reply", "quote", "repost"].filter((kind) => context[`is_${kind}`])),
+    Posted: context.created_at && moment(context.created_at),
+    "Author’s time": context.time_slot && `${context.is_weekend ? "weekend" : "weekday"} ${context.time_slot}`,
     Author: related("author", item.author_id, item.instance),
     "Aimed at": related("target", item.target_id, item.target_instance),
     Thread: related("thread", item.thread_id),
-    Reach: list(counted(context.likes, "likes"), counted(context.reposts, "reposts"), counted(context.author_followers, "followers"), context.author_verified && "verified"),
+    Reach: list(counted(context.likes, "like"), counted(context.reposts, "repost"), counted(context.author_followers, "follower"), context.author_verified && "verified"),
     Signals: list(...signals(item.signals)),
     Warnings: list(...(item.warnings ?? []).map(words)),
     Model: item.model && `${item.model.name} ${item.model.version}, ${item.model.stage} stage`,

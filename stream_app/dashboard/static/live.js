@@ -22,7 +22,7 @@ function figures({ total, steps, step, now }) {
     html("div", { class: `card figure ${kind}` }, html("h2", {}, name), html("b", {}, value), html("small", {}, note));
   const rate = sum(recent.map(posts)) / Math.max(now - recent[0].start, step);
   return [
-    figure("Posts", whole(count), count ? `${compact(rate < 1 ? rate * 60 : rate)} a ${rate < 1 ? "minute" : "second"} lately` : ""),
+    figure("Posts", whole(count), rate ? `${compact(rate < 1 ? rate * 60 : rate)} a ${rate < 1 ? "minute" : "second"} lately` : ""),
     figure("Flagged", whole(total.actions.flag ?? 0), share("flag"), "flag"),
     figure("Doubtful", whole(total.actions.review ?? 0), share("review"), "review"),
     figure("Median latency", duration(total.median_ms), total.p95_ms ? `95% within ${duration(total.p95_ms)}` : ""),
