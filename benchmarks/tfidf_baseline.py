@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_union
+from sklearn.pipeline import FeatureUnion, make_union
 
 from training.corpora import CORPORA, load_splits
 from training.evaluation.audit.accuracy import BENCHMARKS
@@ -17,13 +17,17 @@ from training.evaluation.metrics import HEADLINES, Estimate, Floats, draws, figu
 from training.evaluation.tables import Cell, Table
 
 
-def baseline(name: str, data: Path, seed: int) -> Floats:
-    """Whether to balance the classes is chosen on validation data."""
-    (train, validation, test), metric = load_splits(name, data), BENCHMARKS[name]
-    features = make_union(
+def word_and_character_tfidf() -> FeatureUnion:
+    return make_union(
         TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True),
         TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), min_df=2, sublinear_tf=True),
     )
+
+
+def baseline(name: str, data: Path, seed: int) -> Floats:
+    """Whether to balance the classes is chosen on validation data."""
+    (train, validation, test), metric = load_splits(name, data), BENCHMARKS[name]
+    features = word_and_character_tfidf()
     fitted, held = features.fit_transform(train.texts), features.transform(validation.texts)
     models = [
         LogisticRegression(C=4, class_weight=weight, max_iter=300).fit(fitted, train.targets)

@@ -5,6 +5,7 @@ A row that cannot be used is named on stderr, the rest are measured, and the exi
 """
 
 import logging
+import sys
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -93,9 +94,9 @@ def _evaluate(settings: Settings) -> int:
         model = {"name": manifest.name, "version": manifest.version, "profile": settings.profile}
         left_out = [{"row": row.number, "reason": row.reason} for row in skipped]
         summary = {"model": model, "source": source, **evaluation.summary(), "skipped": left_out}
-        print(_json(summary | ({"compared": against.rows} if against else {})), flush=True)
+        _show(_json(summary | ({"compared": against.rows} if against else {})))
     else:
-        print(heading, *(table.plain() for table in tables), sep="\n\n", flush=True)
+        _show("\n\n".join([heading, *(table.plain() for table in tables)]))
     if report:
         _write(report, html_report(evaluation, heading, tables))
     return 1 if skipped else 0
@@ -110,7 +111,7 @@ def _audit(settings: Settings) -> int:
     result = audit(settings, settings.data, settings.split, settings.cases, settings.sample)
     _write(tables, result.markdown())
     _write(figures, _json(result.summary()))
-    print(_json(result.summary()) if settings.json_ else result.markdown())
+    _show(_json(result.summary()) if settings.json_ else result.markdown())
     return 0
 
 
@@ -129,6 +130,11 @@ def _writable(path: Path, settings: Settings) -> Path:
 def _write(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8", errors="replace")
     log.info("Wrote %s", path)
+
+
+def _show(text: str) -> None:
+    sys.stdout.buffer.write(f"{text}\n".encode(errors="replace"))
+    sys.stdout.buffer.flush()
 
 
 def _json(value: object) -> str:

@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import average_precision_score, mutual_info_score
 
 from models.bundle import open_bundle, seal
-from models.manifest import Defaults
+from models.manifest import Defaults, PartSpec
 from stream_app.cli import main
 from training.evaluation.charts import precision_recall
 from training.evaluation.diagnosis import mutual_information
@@ -115,6 +115,12 @@ def test_a_regression_bundle_gets_mse_and_rmse(evaluate, altered, tmp_path):
     assert 10 < metrics["rmse"]["value"] < 10.5
     assert metrics["mse"]["value"] == pytest.approx(metrics["rmse"]["value"] ** 2)
     assert "RMSE" in Page(tmp_path / "tamiz-report.html").texts
+
+
+def test_context_that_the_model_uses_and_the_file_lacks_is_named(evaluate, altered, tiny_bundle):
+    context = PartSpec(kind="context", options={"categories": {"time_slot": [["night", 0.5]]}, "counts": {}})
+    model = altered(parts=open_bundle(tiny_bundle).manifest.parts | {"context": context}, uses_context=True)
+    assert "uses time_slot, which no row has" in evaluate(RIGHT, "--no-html", model=model)
 
 
 def test_two_bundles_are_compared_on_the_same_posts(evaluate, altered):

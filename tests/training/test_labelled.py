@@ -9,7 +9,7 @@ from schemas.posts import Post
 from training.labelled.options import LabelledFile
 from training.labelled.reader import read_labelled
 
-ROWS = [("good day", "ok"), ("you fool", "Toxic"), ("so, so", "OK"), ("get lost", "toxic "), ("fine", "ok")]
+ROWS = [("good day", "ok"), ("you fool", "Toxic"), ("so, so", "OK"), ("get lost", "toxic "), ("fine", "ok.")]
 
 
 @pytest.fixture
@@ -73,11 +73,13 @@ def test_every_row_left_out_is_named_and_its_text_is_not_logged(read, caplog):
         ("text,label\nhi,a\n", {"context": ("forum",)}, "no column named forum"),
         ("text,label\nhi,a\n", {"context": ("Label",)}, "both the label and"),
         ("text,label\nhi,a\n", {"offensive": ("b",)}, "no row has the label b; its labels are a"),
+        ("text;label;karma\nhi;a;7\nho;a;15,400\n", {"context": ("karma",)}, "row 2: karma is 15,400"),
+        ("text;label;karma\nhi;a;7\nho;a;15.400\n", {"context": ("karma",)}, "row 2: karma is 15.400"),
         ("text,label\n", {}, "has no rows"),
         ("text,label\nhi,\n", {}, "none of its 1 rows can be used; row 1"),
         ("text,label\n" + "".join(f"hi,id{n}\n" for n in range(150)), {}, "150 different labels"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_file_that_cannot_serve_gets_a_message_naming_the_cause(read, content, options, message):
     with pytest.raises(TamizError, match=message):

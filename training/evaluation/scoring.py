@@ -1,5 +1,6 @@
 """A bundle's verdicts on labelled rows, and the figures that follow from them."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from rich.progress import track
 
 from models.batch import Array
 from models.classifier import Classifier
+from models.manifest import Manifest
 from schemas.errors import TamizError
 from training.dataset import Dataset
 from training.evaluation.comparison import Comparison
@@ -25,6 +27,8 @@ from training.evaluation.metrics import (
 )
 from training.evaluation.tables import Cell, Table
 
+log = logging.getLogger(__name__)
+
 _AT_ONCE = 1024
 _MEASURES = {"precision": "precision", "recall": "recall", "f1": "F1"}
 
@@ -35,6 +39,14 @@ def pieces(rows: Dataset, doing: str) -> Iterator[Dataset]:
     starts = range(0, len(rows), _AT_ONCE)
     for start in track(starts, doing, console=console, transient=True, disable=not console.is_terminal):
         yield rows.take(np.arange(start, min(start + _AT_ONCE, len(rows))))
+
+
+def _warn_of_missing_context(manifest: Manifest, rows: Dataset) -> None:
+    given = {field.casefold() for context in rows.contexts for field in context}
+    parts = [part.options for part in manifest.parts.values() if part.kind == "context"]
+    wanted = {field for options in parts for field in (*options["categories"], *options["counts"])}
+    if missing := sorted(field for field in wanted if field.casefold() not in given):
+        log.warning("The model uses %s, which no row has; see --columns, as in created_at=Date", ", ".join(missing))
 
 
 @dataclass(frozen=True)
@@ -54,6 +66,7 @@ class Evaluation:
     def of(cls, classifier: Classifier, rows: Dataset, positive: Sequence[str] = ()) -> Self:
         manifest = classifier.manifest
         comparison = Comparison.of(manifest, rows, positive)
+        _warn_of_missing_context(manifest, rows)
         verdicts = [classifier.classify(piece.texts, piece.contexts) for piece in pieces(rows, "Scoring")]
         labels = [label for each in verdicts for label in each.labels]
         own = np.concatenate([each.probabilities for each in verdicts])

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from schemas.context import Clock
+from schemas.errors import TamizError
 from schemas.post_rows import RowReader
 from schemas.tables import Row, blank
 from schemas.tables.dates import AmbiguousDate, Dates
@@ -40,6 +41,8 @@ def read_contexts(rows: Sequence[Row], options: LabelledFile, every_column: bool
     reader = RowReader(columns, Dates(options.date_order, lambda: [row.values.get(times) for row in rows]))
     clock = Clock(options)
     contexts: list[Context] = [reader.context(row, clock, further) for row in rows]
+    for column in options.context:
+        _check_numbers(column, rows, [str(context.get(column, "")).strip() for context in contexts])
     unread: dict[str, list[int]] = defaultdict(list)
     for name in sorted(columns.keys() & _WITNESSES):
         for row, context in zip(rows, contexts, strict=True):
@@ -49,6 +52,23 @@ def read_contexts(rows: Sequence[Row], options: LabelledFile, every_column: bool
         named = ", ".join(map(str, numbers[:_NAMED_ROWS])) + ", ..." * (len(numbers) > _NAMED_ROWS)
         log.warning("%s cannot be read in %d rows (%s); they are used without it", column, len(numbers), named)
     return contexts
+
+
+def _check_numbers(column: str, rows: Sequence[Row], cells: Sequence[str]) -> None:
+    """A count written 15,400 would pass for a category, and one written 15.400 for a small number."""
+    filled = [(row.number, cell) for row, cell in zip(rows, cells, strict=True) if cell]
+    if not all(re.fullmatch(r"-?\d[\d.,'’\s]*", cell) for _, cell in filled):
+        return
+    marked = [(number, cell) for number, cell in filled if not re.fullmatch(r"-?\d+", cell)]
+    doubtful = [(number, cell) for number, cell in marked if not re.fullmatch(r"[-\d.]+", cell)]
+    if len(marked) < len(filled) and all(re.fullmatch(r"-?[1-9]\d{0,2}(\.\d{3})+", cell) for _, cell in marked):
+        doubtful = marked
+    if doubtful:
+        number, cell = doubtful[0]
+        raise TamizError(
+            f"row {number}: {column} is {cell[:30]}, whose separator may mark thousands or decimals; "
+            "save the column without thousands separators, and with a point for decimals"
+        )
 
 
 def _holds_times(rows: Sequence[Row], column: str) -> bool:

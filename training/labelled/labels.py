@@ -28,7 +28,7 @@ class BadCell(ValueError):
 
 def label_key(label: str) -> str:
     # Turkish writes the capital of i as İ, and the small of I as ı.
-    return normalize("NFC", label).replace("İ", "i").replace("ı", "i").casefold()
+    return normalize("NFKC", label).replace("İ", "i").replace("ı", "i").casefold().rstrip(".")
 
 
 def one_label(cell: Any) -> str:
@@ -78,7 +78,7 @@ def holds_fractions(cells: Iterable[Any]) -> bool:
 def spellings(typed: Iterable[str], known: Sequence[str], preferred: Sequence[str], column: str) -> dict[str, str]:
     """For each label's key, its spelling in `known`, or else one of the file's: a preferred one, or the commonest."""
     counts = Counter(typed)
-    best_last = sorted(counts, key=lambda label: (label in preferred, counts[label], label))
+    best_last = sorted(counts, key=lambda label: (label in preferred, counts[label], -len(label), label))
     names = {label_key(label): label for label in best_last}
     if len(names) > MOST_LABELS:
         raise TamizError(

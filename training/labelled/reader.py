@@ -96,7 +96,8 @@ def _task(rows: Sequence[Row], options: LabelledFile) -> Task:
 
 
 def _text(row: Row, reader: RowReader, column: str) -> str:
-    text = reader.fields(row._replace(values={column: row.values[column]}))["text"]
+    if not isinstance(text := row.values[column], str):
+        text = reader.fields(row._replace(values={column: text}))["text"]
     if not isinstance(text, str):
         raise BadCell("the text is not a string")
     if blank(text):
