@@ -23,6 +23,10 @@ _TRUTH: Final = dict.fromkeys(["1.0", "sí", "si", "ja", "oui", "verdadero", "wa
 _UNTRUTH: Final = dict.fromkeys(["0.0", "nein", "non", "falso", "falsch", "faux"], False)
 _EXPONENT: Final = re.compile(r"\d[.,]\d{1,30}[eE]\+\d\d?")
 _WHOLE: Final = re.compile(r"(\d{1,15})[.,]0{1,2}")
+_LOCAL_NUMBER: Final = re.compile(
+    r"(?P<whole>-?(?:[1-9]\d{0,2}(?P<group>[.,'’\s])\d{3}(?:(?P=group)\d{3})*|\d+))(?:(?!(?P=group))[.,](?P<part>\d+))?"
+)
+_EITHER: Final = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED: Final = re.compile(r"(\d{1,3}([.,'’\s])\d{3}(?:\2\d{3})*)(?:[.,]0{1,2})?")
 
 
@@ -56,8 +60,11 @@ def _attributes(cell: Any) -> Any:
 
 
 def _attribute(cell: Any) -> Any:
+    """A number gets its plain spelling, unless it is one such as 1,234 that could be whole or not."""
     if isinstance(cell, Decimal):
         return float(cell)
+    if isinstance(cell, str) and (number := _LOCAL_NUMBER.fullmatch(cell.strip())) and not _EITHER.fullmatch(number[0]):
+        return re.sub(r"[^\d-]", "", number["whole"]) + (f".{number['part']}" if number["part"] else "")
     return cell if isinstance(cell, str | int | float) else str(cell)
 
 

@@ -7,6 +7,7 @@ from schemas.platforms.payload import Adapter, Draft, Items, Skipped, dig, part,
 from schemas.posts import Fields
 
 _COMMENT_FIELDS = ("comments", "live_comments")
+_GRAPH_ID = re.compile(r"1\d{16}")
 _GRAPH_TIME = re.compile(r"[\d-]{10}T[\d:]{8}\+0000")
 
 
@@ -40,7 +41,7 @@ def _entry(entry: Fields) -> Items:
 def _is_comment(payload: Fields) -> bool:
     if "id" in part(payload, "from") and "id" in part(payload, "media"):
         return True
-    return bool(_GRAPH_TIME.fullmatch(string(payload, "timestamp"))) and string(payload, "id").isdigit()
+    return bool(_GRAPH_TIME.fullmatch(string(payload, "timestamp")) and _GRAPH_ID.fullmatch(string(payload, "id")))
 
 
 def _read(payload: Fields, known: bool) -> Items | None:

@@ -11,6 +11,7 @@ from schemas.moments import read_moment
 DateOrder = Literal["dmy", "mdy"]
 
 _NUMERIC: Final = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)(?!\d)")
+_CLOCK: Final = re.compile(r",? (\d\d?):(\d\d)(?::(\d\d))?(?: ?([AP])M)?|", re.IGNORECASE)
 _YEAR_FIRST: Final = re.compile(r"\d{4}[/.-]\d\d?[/.-]\d\d?(?!\d)")
 _SERIAL: Final = re.compile(r"[2-7]\d{4}([.,]\d+)?")
 _SERIAL_ZERO: Final = datetime(1899, 12, 30)
@@ -36,6 +37,15 @@ def _offset(name: str | None, seconds: int | None) -> int | None:
 
 
 def _written(text: str, day_first: bool) -> datetime:
+    # The usual spelling is read directly, since dateutil takes longer than the model does.
+    if (numeric := _NUMERIC.match(text)) and (clock := _CLOCK.fullmatch(text, numeric.end())):
+        day, month = (numeric[1], numeric[3]) if day_first else (numeric[3], numeric[1])
+        year = int(numeric[4]) + (2000 if len(numeric[4]) == 2 else 0)
+        hour, minute, second = (int(part or 0) for part in clock.groups()[:3])
+        if clock[4] and hour <= 12:
+            hour = hour % 12 + (12 if clock[4] in "pP" else 0)
+        return datetime(year, int(month), int(day), hour, minute, second)
+
     from dateutil import parser
 
     # dateutil reads GMT+1 as POSIX does, an hour behind; whoever wrote it meant an hour ahead.

@@ -42,10 +42,9 @@ def find_header(head: Sequence[str], wanted: Wanted, tabs: bool) -> Header | Non
 
 def is_table(head: Sequence[str], header: Header) -> bool:
     """For a file whose name does not say: a line of prose may hold the word "text" too."""
-    if len(header.cells) == 1:
-        return not "".join(head[: header.position]).strip()
-    if not header.padded and " " not in "".join(header.cells):
-        return True
+    first = not "".join(head[: header.position]).strip()
+    if len(header.cells) == 1 or (first and not header.padded and " " not in "".join(header.cells)):
+        return first
     below = csv.reader(head[header.position + 1 :], delimiter=header.separator, skipinitialspace=True)
     fits = [len(cells) == len(header.cells) for cells in below if cells]
     return 2 * sum(fits) > len(fits)

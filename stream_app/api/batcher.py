@@ -5,6 +5,7 @@ import logging
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Final
@@ -76,6 +77,7 @@ class Batcher:
         self._current, self._capacity, self._observe, self._failed = current, capacity, observe, failed
         self._queue: deque[tuple[Job, asyncio.Future[None]]] = deque()
         self._waiting = 0
+        self._thread = ThreadPoolExecutor(1, "http-scoring")
         self._draining: asyncio.Task[None] | None = None
 
     def pipeline(self) -> Pipeline:
@@ -116,7 +118,7 @@ class Batcher:
 
     async def _run(self, jobs: list[Job]) -> Refusal | None:
         try:
-            outcome = await asyncio.to_thread(_work, self.pipeline(), jobs)
+            outcome = await asyncio.get_running_loop().run_in_executor(self._thread, _work, self.pipeline(), jobs)
             if self._observe:
                 self._observe(outcome)
         except Refusal as refusal:

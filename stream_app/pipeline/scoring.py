@@ -52,22 +52,18 @@ def _probe(classifier: "Classifier") -> None:
 
 
 def score(
-    classifier: "Classifier", texts: Sequence[str], contexts: Sequence[Fields] | None, shed: bool = False
+    classifier: "Classifier", texts: list[str], contexts: list[Fields] | None, shed: bool = False, retry: bool = True
 ) -> Sequence[Verdict | str]:
-    """A verdict for each text, or the name of the error that it causes."""
-
-    def attempt(start: int, stop: int, again: bool = False) -> Sequence[Verdict | str]:
-        try:
-            return _classify(classifier, texts[start:stop], contexts and contexts[start:stop], shed)
-        except Exception as error:
-            cause = type(error).__name__
-        _probe(classifier)
-        if stop - start > 1:
-            middle = (start + stop) // 2
-            return [*attempt(start, middle), *attempt(middle, stop)]
-        if not again:  # A passing fault should cost no post its label.
-            return attempt(start, stop, again=True)
-        log.warning("A post made the model fail with %s, and is left unscored", cause)
-        return [cause]
-
-    return attempt(0, len(texts)) if texts else []
+    """A verdict for each text, or the name of the error that it causes. A batch that fails is tried in halves."""
+    try:
+        return _classify(classifier, texts, contexts, shed) if texts else []
+    except Exception as error:
+        cause = type(error).__name__
+    _probe(classifier)
+    if middle := len(texts) // 2:
+        halves = slice(middle), slice(middle, None)
+        return [each for half in halves for each in score(classifier, texts[half], contexts and contexts[half], shed)]
+    if retry:  # A passing fault should cost no post its label.
+        return score(classifier, texts, contexts, shed, retry=False)
+    log.warning("A post made the model fail with %s, and is left unscored", cause)
+    return [cause]

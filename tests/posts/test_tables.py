@@ -226,3 +226,9 @@ def test_training_gets_the_context_that_serving_gives():
     context = RowReader().context(row, Clock(), ["media"])
     assert context.items() >= {"is_weekend": True, "time_slot": "afternoon", "likes": 3, "media": "video"}.items()
     assert "label" not in context
+
+
+def test_further_columns_have_their_numbers_spelt_plainly_where_that_is_safe():
+    cells = {"15 400": "15400", "1,234,567": "1234567", "-2,5": "-2.5", "1.234,5": "1234.5", "0,125": "0.125"}
+    cells |= {same: same for same in ("1,234", "1.234", "007", "1.2.3", "192.168.100.1", "a,b")}
+    assert RowReader().fields(Row(1, {cell: cell for cell in cells}), attributes=True)["attributes"] == cells
