@@ -8,6 +8,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 
 from stream_app.kafka.clients import Cluster
+from stream_app.kafka.reader import assignable
 
 _ATTEMPTS = 60
 
@@ -31,6 +32,6 @@ async def committed_offsets(
 
 async def commit_offsets(cluster: Cluster, group: str, offsets: Mapping[TopicPartition, int]) -> None:
     """For a group with no members, which serves as a bookmark."""
-    async with cluster.consumer(group_id=group) as consumer:
+    async with assignable(cluster.consumer(group_id=group)) as consumer:
         consumer.assign(list(offsets))
         await consumer.commit(dict(offsets))

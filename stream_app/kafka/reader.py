@@ -1,5 +1,6 @@
 """Reading topics by offset, as no member of any group."""
 
+import asyncio
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Iterable, Mapping
@@ -126,9 +127,23 @@ class Reader:
 
 
 @asynccontextmanager
+async def assignable(consumer: AIOKafkaConsumer) -> AsyncIterator[AIOKafkaConsumer]:
+    """In place of `async with`. While aiokafka's fetcher drops an assignment, it swallows the order to stop."""
+    try:
+        await consumer.start()
+        yield consumer
+    finally:
+        consumer.unsubscribe()
+        await asyncio.sleep(0.01)
+        stopping = asyncio.create_task(consumer.stop())
+        while not (await asyncio.wait([stopping], timeout=1))[0]:
+            stopping.cancel()  # This reaches the fetcher, which `stop` is awaiting.
+
+
+@asynccontextmanager
 async def open_reader(cluster: Cluster) -> AsyncIterator[Reader]:
     try:
-        async with cluster.admin() as admin, cluster.consumer() as consumer:
+        async with cluster.admin() as admin, assignable(cluster.consumer()) as consumer:
             yield Reader(admin, consumer)
     except KafkaError as error:
         raise BrokerError(f"cannot read from Kafka: {error}") from error

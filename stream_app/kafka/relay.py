@@ -129,12 +129,13 @@ class Relay:
                 return
             work, self._work = self._work, None
             self._backlog.close()
+            deadline = time.monotonic() + self._settings.drain_timeout
             # The last tenth of the time is kept for the commit.
             await asyncio.wait([work], timeout=self._settings.drain_timeout * 0.9)
             if work.cancel():
                 log.warning("Gave up a batch at the drain deadline. It will be handled again")
             try:
-                await asyncio.wait_for(self._commit(), self._settings.drain_timeout * 0.1)
+                await asyncio.wait_for(self._commit(), deadline - time.monotonic())
             except TimeoutError:
                 log.warning("Could not commit in time. Some records will be handled again")
             finally:

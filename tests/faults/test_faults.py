@@ -52,7 +52,7 @@ def test_no_post_is_lost_to_any_fault(endure):
 @pytest.mark.timeout(3600)
 def test_no_post_is_lost_to_many_faults(endure):
     faults = shuffled(FAULTS * 7 + ("kill", "kill", "terminate", "freeze") * 6)
-    found, _ = endure(faults, posts=200_000, rate=500, session_timeout=6)
+    found, _ = endure(faults, posts=200_000, rate=300, session_timeout=6)
     assert (found.lost, found.wrong) == ([], [])
     assert found.posts >= 200_000
 

@@ -101,35 +101,39 @@ def test_a_worker_labels_posts_and_prints_no_secret(secured, pems, listener, set
         assert PASSWORD not in worker.log
 
 
-@pytest.mark.parametrize(
-    ("listener", "settings", "cause"),
-    [
-        ("TLS", {"tls": True}, "certificate is not trusted"),
-        ("TLS", {"tls_ca_file": "other-ca"}, "certificate is not trusted"),
-        ("MISNAMED", TRUST, "mismatch"),
-        ("ASTRAY", {}, "advertised.listeners"),
-        ("TLS", {}, "TLS"),
-        ("PLAINTEXT", TRUST, "TLS"),
-        ("MUTUAL", TRUST, "client certificate"),
-        ("MUTUAL", TRUST | {"tls_cert_file": "stranger"}, "client certificate"),
-        ("MUTUAL", MUTUAL | {"tls_key_password": "wrong-password"}, "tls_key_password"),
-        ("LOGIN", TRUST, "SASL login"),
-        ("LOGIN", TRUST | LOGIN | {"sasl_mechanism": "PLAIN", "sasl_password": "wrong-password"}, "login of 'tamiz'"),
-        ("BARE", LOGIN | {"sasl_mechanism": "SCRAM-SHA-512", "sasl_password": "wrong-password"}, "login of 'tamiz'"),
-        ("BARE", LOGIN | {"sasl_mechanism": "PLAIN"}, "does not offer SASL PLAIN"),
-        ("PLAINTEXT", LOGIN | {"sasl_mechanism": "PLAIN"}, "does not offer SASL PLAIN"),
-    ],
-)
-def test_a_refused_connection_names_its_cause_and_nothing_else(secured, pems, caplog, listener, settings, cause):
-    # Only a closed connection is tried again, and so takes the whole timeout.
-    patience = 2 if cause in ("TLS", "client certificate", "SASL login", "advertised.listeners") else 60
-    settings = KafkaSettings(
-        brokers=(secured.addresses[listener],), connect_timeout=patience, **located(settings, pems)
-    )
-    with pytest.raises(BrokerError, match=cause) as refusal:
-        asyncio.run(Cluster(settings).check())
-    assert PASSWORD not in str(refusal.value)
-    assert "wrong-password" not in str(refusal.value)
+REFUSED = [
+    ("TLS", {"tls": True}, "certificate is not trusted"),
+    ("TLS", {"tls_ca_file": "other-ca"}, "certificate is not trusted"),
+    ("MISNAMED", TRUST, "mismatch"),
+    ("ASTRAY", {}, "advertised.listeners"),
+    ("TLS", {}, "TLS"),
+    ("PLAINTEXT", TRUST, "TLS"),
+    ("MUTUAL", TRUST, "client certificate"),
+    ("MUTUAL", TRUST | {"tls_cert_file": "stranger"}, "client certificate"),
+    ("MUTUAL", MUTUAL | {"tls_key_password": "wrong-password"}, "tls_key_password"),
+    ("LOGIN", TRUST, "SASL login"),
+    ("LOGIN", TRUST | LOGIN | {"sasl_mechanism": "PLAIN", "sasl_password": "wrong-password"}, "login of 'tamiz'"),
+    ("BARE", LOGIN | {"sasl_mechanism": "SCRAM-SHA-512", "sasl_password": "wrong-password"}, "login of 'tamiz'"),
+    ("BARE", LOGIN | {"sasl_mechanism": "PLAIN"}, "does not offer SASL PLAIN"),
+    ("PLAINTEXT", LOGIN | {"sasl_mechanism": "PLAIN"}, "does not offer SASL PLAIN"),
+]
+
+
+def test_a_refused_connection_names_its_cause_and_nothing_else(secured, pems, caplog):
+    async def refusal(listener, settings):
+        settings = KafkaSettings(brokers=(secured.addresses[listener],), connect_timeout=8, **located(settings, pems))
+        with pytest.raises(BrokerError) as raised:
+            await Cluster(settings).check()
+        return str(raised.value)
+
+    async def refusals():
+        # Together, because a closed connection is tried again for the whole timeout.
+        return await asyncio.gather(*(refusal(listener, settings) for listener, settings, _ in REFUSED))
+
+    for (*_, cause), message in zip(REFUSED, asyncio.run(refusals()), strict=True):
+        assert cause in message
+        assert PASSWORD not in message
+        assert "wrong-password" not in message
     assert not caplog.records
 
 
