@@ -11,7 +11,6 @@ from rich.progress import Progress
 from models.classifier import Classifier
 from schemas.errors import TamizError
 from schemas.events import Event
-from stream_app.console.lines import printable
 from stream_app.kafka.clients import Cluster
 from stream_app.kafka.publisher import Publisher
 from stream_app.kafka.reader import Reader, open_reader
@@ -20,6 +19,7 @@ from stream_app.replay.origins import as_first_sent, origin_of, place_of
 from stream_app.replay.settings import ReplayOptions
 
 _EVENTS_COMPARED = 50
+_DEVICE_NOISE = 0.05
 # The fields of an event that the settings decide, and not the model.
 _DECIDED_BY = {
     "text": "the privacy key",
@@ -34,6 +34,14 @@ def _mismatch(advice: str) -> TamizError:
     return TamizError(f"{advice}. To go ahead as it is, pass --no-check-settings")
 
 
+def _compare(ours: Event, theirs: Event) -> None:
+    for field, settings in _DECIDED_BY.items():
+        if getattr(ours, field) != getattr(theirs, field):
+            raise _mismatch(f"replay and the workers differ on the {field} of a post: check {settings}")
+    if ours.model == theirs.model and (ours.action != theirs.action or abs(ours.score - theirs.score) > _DEVICE_NOISE):
+        raise _mismatch("replay and the workers judge a post differently: check --prevalence and the thresholds")
+
+
 async def _check_settings(reader: Reader, pipeline: Pipeline, options: ReplayOptions) -> None:
     """Without the workers' settings, a replay would publish text that they withhold, or undo their model's work."""
     latest: dict[str, Event] = {}
@@ -43,16 +51,13 @@ async def _check_settings(reader: Reader, pipeline: Pipeline, options: ReplayOpt
             latest[event.event_id] = event
     if not options.privacy_key and any(event.text is None for event in latest.values()):
         raise _mismatch("the latest events leave out the text: give replay the workers' TAMIZ_PRIVACY_KEY")
-    names = {event.model.name for event in latest.values()}
-    if names and not options.model and pipeline.classifier.manifest.name not in names:
-        raise _mismatch(f"the latest events are from the model {printable(min(names))}: name a bundle with --model")
+    versions = {event.model.version for event in latest.values()}
+    if versions and not options.model and pipeline.classifier.manifest.version not in versions:
+        raise _mismatch("the latest events are not from the default model: name a bundle with --model")
     async for batch in reader.fetch({origin for event_id in latest if (origin := origin_of(event_id))}):
         for fields in pipeline.process(batch).events:
             ours = Event.model_validate_json(to_json(fields))
-            theirs = latest.get(ours.event_id, ours)
-            for field, settings in _DECIDED_BY.items():
-                if getattr(ours, field) != getattr(theirs, field):
-                    raise _mismatch(f"replay and the workers differ on the {field} of a post: check {settings}")
+            _compare(ours, latest.get(ours.event_id, ours))
 
 
 async def _correct(records: list[ConsumerRecord], pipeline: Pipeline, publisher: Publisher | None) -> Counter[str]:
