@@ -143,3 +143,14 @@ tests:
     promql_expr_test:
       - {eval_time: 25m, exp_samples: [], expr: *firing}
       - {eval_time: 15m, exp_samples: [{labels: '{alertname="TamizWebhookFailing"}', value: 1}], expr: *firing}
+
+  - name: a webhook skips an alert, and later the counts outgrow their memory
+    interval: 1m
+    input_series:
+      - *busy
+      - {series: 'tamiz_webhook_skipped_total{job="u", webhook="w"}', values: 0x5 1x55}
+      - {series: 'tamiz_alerts_evicted_total{job="u"}', values: 0x50 9x9}
+    promql_expr_test:
+      - {eval_time: 10m, exp_samples: [{labels: '{alertname="TamizAlertsMissed"}', value: 1}], expr: *firing}
+      - {eval_time: 45m, exp_samples: [], expr: *firing}
+      - {eval_time: 55m, exp_samples: [{labels: '{alertname="TamizAlertsMissed"}', value: 1}], expr: *firing}

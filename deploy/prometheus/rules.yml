@@ -85,3 +85,10 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations: {summary: "The webhook {{ $labels.webhook }} takes no alerts."}
+
+      - alert: TamizAlertsMissed
+        expr: >-
+          increase(tamiz_webhook_skipped_total[30m]) > 0
+          or increase(tamiz_alerts_evicted_total[30m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "A webhook would not take an alert, or counts were dropped for lack of memory."}
