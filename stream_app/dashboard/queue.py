@@ -49,12 +49,15 @@ class Queue:
     def view(self, filters: Filters) -> Fields:
         condition, values = filters.condition()
         order = "decided DESC" if filters.show == "judged" else "rank DESC, id"
-        query = f"SELECT {_COLUMNS} FROM cases WHERE {condition}"
-        rows = self._db.execute(f"{query} ORDER BY {order} LIMIT ?", [*values, filters.limit + 1]).fetchall()
+        # A search may have to read every text, which is several times faster in the order that they are stored in.
+        table = "cases NOT INDEXED" if filters.search or filters.subject else "cases"
+        first = f"SELECT rowid FROM {table} WHERE {condition} ORDER BY {order} LIMIT ?"
+        query = f"SELECT {_COLUMNS} FROM cases WHERE"
+        rows = self._db.execute(f"{query} rowid IN ({first}) ORDER BY {order}", [*values, filters.limit + 1]).fetchall()
         more = len(rows) > filters.limit
         del rows[filters.limit :]
         if more and all(row[0] != filters.keep for row in rows):
-            rows += self._db.execute(f"{query} AND id = ?", [*values, filters.keep])
+            rows += self._db.execute(f"{query} {condition} AND id = ?", [*values, filters.keep])
         return {"cases": [self._listed(*row) for row in rows], "more": more, **self._tally(filters)}
 
     def waiting(self) -> int:

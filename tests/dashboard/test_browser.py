@@ -64,10 +64,12 @@ def test_a_moderator_signs_in_and_works_the_queue_by_keyboard(page, site):
     site.wait_listed(["2", "4", "5"])
 
     page.get_by_role("button", name="All 3").click()
+    expect(page.locator("#cases li")).to_have_count(3)
+    page.get_by_role("button", name="Confirm OFP").dblclick()
     press(page, "/")
     page.keyboard.type("POST 1 nowhere")
     expect(page.get_by_text("No post matches")).to_be_visible()
-    assert len(site.verdicts()) == 6
+    assert len(site.verdicts()) == 7
 
 
 def test_arrivals_leave_the_selection_alone_and_a_deletion_takes_it_away(page, open_site):

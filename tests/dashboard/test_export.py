@@ -86,7 +86,8 @@ def test_the_command_says_what_it_left_out(site, tmp_path, capsys):
     site.send("dead_letter", dead_letter(4, post_id="4", excerpt="you … idiot"))
     for id, case in site.wait_listed(["4", "1", "2", "3"]).items():
         assert site.judge(case, None if id == "2" else "OFP")[0] == 200
-    assert site.export("--out", out := tmp_path / "verdicts.csv") == 0
+    out = tmp_path / "verdicts.csv"
+    assert site.export("--out", out) == 0
     assert "exported: 1. Left out: 1 on unscored posts, 1 dismissed, 1 without text." in capsys.readouterr().err
 
     before = out.read_bytes()

@@ -45,16 +45,19 @@ function showStatus() {
   byId("sign-out").hidden = !token.get();
   byId("waiting").hidden = !status?.waiting;
   byId("waiting").textContent = compact(status?.waiting ?? 0);
-  if (status?.connected === false) notify("Kafka does not answer. What you see may be out of date, and verdicts cannot be saved.");
+  if (status?.connected === false)
+    notify("Kafka does not answer. What you see may be out of date, and verdicts cannot be saved.");
   else if (status?.loaded === false) notify("Reading the queue from Kafka…");
   else notify(status?.counted === false && page === "live" ? "Still counting older events…" : "");
 }
 
 async function refresh() {
   try {
-    status = await get("status");
-    if (page === null) route();
-    await PAGES[page].refresh?.();
+    if (page === null) {
+      status = await get("status");
+      route();
+    }
+    [status] = await Promise.all([get("status"), PAGES[page].refresh?.()]);
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
     if (error.status !== 401) return notify(`${error.message} Trying again…`);
@@ -64,10 +67,12 @@ async function refresh() {
 }
 
 async function keepFresh() {
+  const started = performance.now();
   try {
     if (!document.hidden && byId("sign-in").hidden) await refresh();
   } finally {
-    setTimeout(keepFresh, REFRESH_MS);
+    // A busy server, or a search of a long queue, is asked less often.
+    setTimeout(keepFresh, Math.min(Math.max(REFRESH_MS, 10 * (performance.now() - started)), 5 * REFRESH_MS));
   }
 }
 

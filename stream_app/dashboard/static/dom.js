@@ -28,6 +28,21 @@ export function draw(node, data, render) {
   return true;
 }
 
+/** As `draw`, row by row: the rows that stay are not touched. */
+export function drawRows(list, items, render) {
+  const signatures = items.map((item) => JSON.stringify(item));
+  const wanted = new Set(signatures);
+  for (const row of [...list.children]) if (!wanted.has(drawn.get(row))) row.remove();
+  const kept = new Map([...list.children].map((row) => [drawn.get(row), row]));
+  let next = list.firstChild;
+  for (const [place, signature] of signatures.entries()) {
+    const row = kept.get(signature) ?? render(items[place]);
+    drawn.set(row, signature);
+    if (row === next) next = next.nextSibling;
+    else list.insertBefore(row, next);
+  }
+}
+
 export function press(group, value) {
   for (const button of group.children) button.setAttribute("aria-pressed", button.value === value);
 }

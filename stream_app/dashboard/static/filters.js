@@ -6,7 +6,7 @@ import { whole } from "./format.js";
 const TYPING_PAUSE_MS = 200;
 const fields = [...byId("filters").querySelectorAll("[name]")];
 const search = fields.at(-1);
-let pause;
+let pause, pointing;
 
 export const NAMES = ["show", "subject", "subject_kind", ...fields.map(({ name }) => name)];
 
@@ -20,14 +20,16 @@ export const focusSearch = () => search.focus();
 
 export function showChosen(filters) {
   press(byId("states"), filters.show ?? "waiting");
-  for (const field of fields) if (field !== search || !search.matches(":focus")) field.value = filters[field.name] ?? "";
+  for (const field of fields)
+    if (field !== search || !search.matches(":focus")) field.value = filters[field.name] ?? "";
   byId("subject").hidden = !filters.subject;
   byId("subject").textContent = `× ${filters.subject_kind} ${filters.subject}`;
 }
 
 export function showOptions(filters, { counts, options }) {
   const narrowed = filters.search || filters.subject;
-  for (const button of byId("states").children) button.lastChild.textContent = narrowed ? "" : whole(counts[button.value] ?? 0);
+  for (const button of byId("states").children)
+    button.lastChild.textContent = narrowed ? "" : whole(counts[button.value] ?? 0);
   for (const select of fields.filter((field) => field !== search)) {
     const [any, chosen] = [select.firstChild, filters[select.name] ?? ""];
     const values = [...new Set([...options[select.name], chosen])].filter(Boolean);
@@ -43,6 +45,11 @@ byId("states").addEventListener("click", ({ target }) => {
 byId("subject").addEventListener("click", () => change({ subject: "", subject_kind: "" }));
 byId("filters").addEventListener("input", ({ target }) => {
   clearTimeout(pause);
-  if (target === search) pause = setTimeout(() => byId("review").hidden || change({ search: search.value }), TYPING_PAUSE_MS);
+  if (target === search)
+    pause = setTimeout(() => byId("review").hidden || change({ search: search.value }), TYPING_PAUSE_MS);
   else change({ search: search.value, [target.name]: target.value });
+  // After a choice by mouse the keys belong to the queue again. A menu would take them as further choices.
+  if (target !== search && pointing) target.blur();
 });
+for (const type of ["pointerdown", "keydown"])
+  byId("filters").addEventListener(type, () => (pointing = type === "pointerdown"));

@@ -8,7 +8,13 @@ const MEANINGS = new Map([
   ["OFP", "Attacks a person"],
   ["OFG", "Attacks a group"],
 ]);
-const UNITS = [["d", 86400e3], ["h", 3600e3], ["min", 60e3], ["s", 1e3], ["ms", 1]];
+const UNITS = [
+  ["d", 86400e3],
+  ["h", 3600e3],
+  ["min", 60e3],
+  ["s", 1e3],
+  ["ms", 1],
+];
 const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/gu;
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
@@ -41,7 +47,10 @@ export function direction(text) {
 export function spanned(text, spans, wrap) {
   const points = [...text];
   const part = (start, end) => points.slice(start, end).join("");
-  const pieces = spans.flatMap((span, at) => [part(spans[at - 1]?.end ?? 0, span.start), wrap(part(span.start, span.end), span)]);
+  const pieces = spans.flatMap((span, at) => [
+    part(spans[at - 1]?.end ?? 0, span.start),
+    wrap(part(span.start, span.end), span),
+  ]);
   return [...pieces, part(spans.at(-1)?.end ?? 0)];
 }
 

@@ -22,7 +22,11 @@ function figures({ total, steps, step, now }) {
     html("div", { class: `card figure ${kind}` }, html("h2", {}, name), html("b", {}, value), html("small", {}, note));
   const rate = sum(recent.map(posts)) / Math.max(now - recent[0].start, step);
   return [
-    figure("Posts", whole(count), rate ? `${compact(rate < 1 ? rate * 60 : rate)} a ${rate < 1 ? "minute" : "second"} lately` : ""),
+    figure(
+      "Posts",
+      whole(count),
+      rate ? `${compact(rate < 1 ? rate * 60 : rate)} a ${rate < 1 ? "minute" : "second"} lately` : "",
+    ),
     figure("Flagged", whole(total.actions.flag ?? 0), share("flag"), "flag"),
     figure("Doubtful", whole(total.actions.review ?? 0), share("review"), "review"),
     figure("Median latency", duration(total.median_ms), total.p95_ms ? `95% within ${duration(total.p95_ms)}` : ""),
@@ -32,12 +36,19 @@ function figures({ total, steps, step, now }) {
 function timeline({ steps }, hint) {
   const parts = { ...(span === "7d" && { weekday: "short" }), hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
   const time = ({ start }) => moment(start * 1000, parts);
-  return { times: [time(steps[0]), time(steps[steps.length / 2]), "now"], hints: steps.map((each) => `${time(each)}: ${hint(each)}`) };
+  return {
+    times: [time(steps[0]), time(steps[steps.length / 2]), "now"],
+    hints: steps.map((each) => `${time(each)}: ${hint(each)}`),
+  };
 }
 
 function volume(view) {
   if (!posts(view.total)) return nothing("No posts in this period. They appear here as soon as a worker labels them.");
-  const series = ["flag", "review", "allow"].map((kind) => ({ kind, name: KINDS[kind], values: view.steps.map(({ actions }) => actions[kind] ?? 0) }));
+  const series = ["flag", "review", "allow"].map((kind) => ({
+    kind,
+    name: KINDS[kind],
+    values: view.steps.map(({ actions }) => actions[kind] ?? 0),
+  }));
   const hint = (each) => `${whole(posts(each))} posts, ${whole(each.actions.flag ?? 0)} flagged`;
   return stackedBars({ ...timeline(view, hint), series, say: compact });
 }
@@ -46,7 +57,11 @@ function latency(view) {
   if (view.total.median_ms == null) return nothing("Nothing to time yet.");
   const line = (kind, name, field) => ({ kind, name, values: view.steps.map((each) => each[field]) });
   const series = [line("allow", "95th percentile", "p95_ms"), line("accent", "Median", "median_ms")];
-  return lines({ ...timeline(view, (each) => `median ${duration(each.median_ms)}, 95% within ${duration(each.p95_ms)}`), series, say: duration });
+  return lines({
+    ...timeline(view, (each) => `median ${duration(each.median_ms)}, 95% within ${duration(each.p95_ms)}`),
+    series,
+    say: duration,
+  });
 }
 
 function shares(labels) {
@@ -59,7 +74,9 @@ function shares(labels) {
 function week(counts) {
   const cell = (slot, day) => {
     const own = counts.filter((each) => each.weekday === day && each.time_slot === slot);
-    const [all, flagged] = [own, own.filter(({ action }) => action === "flag")].map((some) => sum(some.map((each) => each.posts)));
+    const [all, flagged] = [own, own.filter(({ action }) => action === "flag")].map((some) =>
+      sum(some.map((each) => each.posts)),
+    );
     return all ? { share: flagged / all, hint: `${whole(flagged)} of ${whole(all)} posts` } : null;
   };
   return heatTable(SLOTS, DAYS, cell, (name) => name[0].toUpperCase() + name.slice(1));
@@ -74,7 +91,11 @@ function alerts(raised) {
         "a",
         { href: `#review?${new URLSearchParams({ subject, subject_kind })}`, title: "Review these posts" },
         pill("flag", words(rule)),
-        html("time", { class: "muted" }, moment(raised_at, { weekday: "short", hour: "2-digit", minute: "2-digit", hourCycle: "h23" })),
+        html(
+          "time",
+          { class: "muted" },
+          moment(raised_at, { weekday: "short", hour: "2-digit", minute: "2-digit", hourCycle: "h23" }),
+        ),
         html("span", { dir: "ltr" }, summary),
       ),
     );

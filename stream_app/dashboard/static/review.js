@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import * as look from "./case.js";
-import { byId, draw, html, toast } from "./dom.js";
+import { byId, draw, drawRows, html, toast } from "./dom.js";
 import { NAMES, focusSearch, showChosen, showOptions } from "./filters.js";
 import * as verdicts from "./verdicts.js";
 
@@ -10,10 +10,22 @@ const PAGE = 50;
 const MOST_LISTED = 1000;
 // A key that was meant for a post that has just vanished must not land on the one that took its place.
 const REACTION_MS = 700;
-const panes = { heading: html("header", {}), text: html("div", { class: "reading" }), choices: html("div", {}), facts: html("dl", { class: "facts" }) };
+const panes = {
+  heading: html("header", {}),
+  text: html("div", { class: "reading" }),
+  choices: html("div", {}),
+  facts: html("dl", { class: "facts" }),
+};
 
-let moderator, filters, asked = 0, limit = PAGE, view = null;
-let selected = null, restoring = null, shiftedAt = -Infinity, fetching;
+let moderator,
+  filters,
+  asked = 0,
+  limit = PAGE,
+  view = null;
+let selected = null,
+  restoring = null,
+  shiftedAt = -Infinity,
+  fetching;
 /** Cases that the moderator has moved past. After a verdict comes the worst of the others. */
 const passed = new Set();
 
@@ -35,7 +47,7 @@ function render() {
   byId("desk").hidden = !item;
   byId("no-cases").hidden = !view || !!item;
   if (view) draw(byId("no-cases"), [filters, view.loaded, view.more], emptiness);
-  draw(byId("cases"), view?.cases ?? [], (cases) => cases.map(look.row));
+  drawRows(byId("cases"), view?.cases ?? [], look.row);
   if (!item) return Object.values(panes).forEach((pane) => draw(pane, null, () => []));
   byId("more").hidden = !view.more || limit >= MOST_LISTED;
   byId("order").textContent = judging() ? "Latest first" : "Worst first";
@@ -48,7 +60,9 @@ function render() {
     const mark = panes.text.querySelector("mark");
     if (mark) mark.parentNode.scrollTop = mark.offsetTop - mark.parentNode.clientHeight / 3;
   }
-  draw(panes.choices, { item, chosen: state.chosen, mine: item.verdict?.moderator === moderator }, (data) => look.choices(data, actions));
+  draw(panes.choices, { item, chosen: state.chosen, mine: item.verdict?.moderator === moderator }, (data) =>
+    look.choices(data, actions),
+  );
   draw(panes.facts, item, look.facts);
 }
 
@@ -60,7 +74,10 @@ function select(item) {
   render();
   if (!item) return;
   const [list, row] = [byId("cases"), byId(`case-${item.id}`)];
-  list.scrollTop = Math.min(row.offsetTop, Math.max(list.scrollTop, row.offsetTop + row.offsetHeight - list.clientHeight));
+  list.scrollTop = Math.min(
+    row.offsetTop,
+    Math.max(list.scrollTop, row.offsetTop + row.offsetHeight - list.clientHeight),
+  );
   if (item.text) fetchText(own);
 }
 
@@ -113,7 +130,8 @@ const actions = {
   confirm() {
     const { label, choices } = current();
     if (choices.task === "regression") return byId("value").value && decide(byId("value").value);
-    if (choices.task === "multilabel") return decide(choices.labels.filter((each) => selected.chosen.includes(each)).join("+") || choices.clean);
+    if (choices.task === "multilabel")
+      return decide(choices.labels.filter((each) => selected.chosen.includes(each)).join("+") || choices.clean);
     return label == null ? toast("This post has no label to confirm. Choose one, or dismiss it.") : decide(label);
   },
   undo: () => verdicts.undo(current()?.verdict ? current() : null, restored),
@@ -174,5 +192,10 @@ byId("cases").addEventListener("click", ({ target }) => {
   moveTo(place);
   byId("case").scrollIntoView({ block: "nearest" });
 });
+// The second click of a double click would judge the next post unread.
+panes.choices.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), { capture: true });
 // After a click, Enter and Space must work on the post again, not on what was clicked.
-byId("desk").addEventListener("click", ({ detail, target }) => detail && target.closest("button, [type=checkbox]")?.blur());
+byId("desk").addEventListener(
+  "click",
+  ({ detail, target }) => detail && target.closest("button, [type=checkbox]")?.blur(),
+);

@@ -9,28 +9,53 @@ const TYPING_PAUSE_MS = 250;
 let offensive = [];
 let pause, asking;
 
-const card = (title, note, ...content) => html("div", { class: "card" }, html("h2", {}, title, " ", html("small", {}, note)), content);
+const card = (title, note, ...content) =>
+  html("div", { class: "card" }, html("h2", {}, title, " ", html("small", {}, note)), content);
 
 function drivers({ event, words: weighed, explained }) {
   // Below one unit of log-odds, no word is painted as decisive.
   const strongest = Math.max(1, ...weighed.map(({ weight }) => Math.abs(weight)));
   const word = (text, { weight }) =>
-    html("span", { class: `word ${weight > 0 ? "flag" : "accent"}`, "--heat": Math.abs(weight) / strongest, title: `${weight > 0 ? "+" : ""}${weight} log-odds` }, text);
+    html(
+      "span",
+      {
+        class: `word ${weight > 0 ? "flag" : "accent"}`,
+        "--heat": Math.abs(weight) / strongest,
+        title: `${weight > 0 ? "+" : ""}${weight} log-odds`,
+      },
+      text,
+    );
   const aim = explained ?? "offence";
-  const partial = event.text.slice(0, weighed[0]?.start).trim() || [...event.text.trimEnd()].length > weighed.at(-1)?.end;
+  const partial =
+    event.text.slice(0, weighed[0]?.start).trim() || [...event.text.trimEnd()].length > weighed.at(-1)?.end;
   return card(
     "Words that drove it",
     partial ? "in the worst passage" : "",
     html("p", { class: "text", dir: direction(event.text) }, spanned(event.text, weighed, word)),
-    html("p", { class: "legend" }, html("span", { class: "flag" }, `Towards ${aim}`), html("span", { class: "accent" }, `Away from ${aim}`)),
+    html(
+      "p",
+      { class: "legend" },
+      html("span", { class: "flag" }, `Towards ${aim}`),
+      html("span", { class: "accent" }, `Away from ${aim}`),
+    ),
   );
 }
 
 function report(result) {
   const { event, votes, task } = result;
   const labels = Object.keys(event.probabilities);
-  const row = (name) => ({ name, note: meaning(name, labels), share: event.probabilities[name], kind: offensive.includes(name) ? "flag" : "allow" });
-  const values = (named) => html("dl", {}, named.flatMap(([name, value]) => [html("dt", {}, words(name)), html("dd", {}, value.toFixed(2))]));
+  const row = (name) => ({
+    name,
+    note: meaning(name, labels),
+    share: event.probabilities[name],
+    kind: offensive.includes(name) ? "flag" : "allow",
+  });
+  const values = (named) =>
+    html(
+      "dl",
+      {},
+      named.flatMap(([name, value]) => [html("dt", {}, words(name)), html("dd", {}, value.toFixed(2))]),
+    );
   const vote = (member, label) => (label in votes[member] ? { share: votes[member][label] } : null);
   const numeric = task === "regression";
   return [
@@ -43,12 +68,18 @@ function report(result) {
       html("span", { class: "muted" }, `Score ${percent(event.score)}, ${event.model.stage} stage`),
     ),
     drivers(result),
-    card(numeric ? "Value" : "Probabilities", "", numeric ? values(Object.entries(event.probabilities)) : shareBars(labels.map(row))),
+    card(
+      numeric ? "Value" : "Probabilities",
+      "",
+      numeric ? values(Object.entries(event.probabilities)) : shareBars(labels.map(row)),
+    ),
     Object.keys(votes).length > 0 &&
       card(
         "Each member’s vote",
         "",
-        numeric ? values(Object.entries(votes).map(([member, own]) => [member, own[labels[0]]])) : heatTable(Object.keys(votes), labels, vote),
+        numeric
+          ? values(Object.entries(votes).map(([member, own]) => [member, own[labels[0]]]))
+          : heatTable(Object.keys(votes), labels, vote),
       ),
   ].filter(Boolean);
 }
@@ -58,7 +89,9 @@ async function score() {
   asking?.abort();
   const { signal } = (asking = new AbortController());
   result.ariaBusy = true;
-  const shown = text.trim() ? await post("try", { text }, signal).then(report, (error) => [html("p", { class: "error" }, error.message)]) : [];
+  const shown = text.trim()
+    ? await post("try", { text }, signal).then(report, (error) => [html("p", { class: "error" }, error.message)])
+    : [];
   if (signal.aborted) return;
   result.replaceChildren(...shown);
   result.ariaBusy = false;

@@ -39,7 +39,8 @@ export function undo(item, restored) {
   inTurn(async () => {
     const judged = item ?? given.at(-1);
     if (!judged) return toast("Nothing to undo. Earlier verdicts are under Judged.");
-    const forget = () => given.splice(0, Infinity, ...given.filter(({ verdict }) => verdict.verdict_id !== judged.verdict.verdict_id));
+    const forget = () =>
+      given.splice(0, Infinity, ...given.filter(({ verdict }) => verdict.verdict_id !== judged.verdict.verdict_id));
     await post(`verdicts/${judged.verdict.verdict_id}/undo`).then(forget, (error) => {
       if (error.status === 404) forget();
       throw error;
