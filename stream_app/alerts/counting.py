@@ -53,6 +53,9 @@ class Counting:
         self._report_evictions()
         return outputs
 
+    def forget(self) -> None:
+        self._ledgers = {}
+
     async def take_over(self, resume_at: Mapping[int, int]) -> None:
         """Bring each of these partitions' ledgers to its committed offset, and drop the others."""
         self._ledgers = {

@@ -8,7 +8,7 @@ from typing import Final, NamedTuple
 import orjson
 
 from stream_app.alerts.marks import Mark, Packet
-from stream_app.alerts.tally import Hit, Tally, Window
+from stream_app.alerts.tally import Tally, Window
 
 # An idle subject is kept this much longer than its rule needs, for posts that come late or are scored again.
 _GRACE: Final = 7 * 86_400_000
@@ -101,7 +101,7 @@ class Ledger:
                 return
             del self._unsaved[number]
             rows = [
-                (key, tally.needed, tally.closed, tally.alerts, list(map(tuple, tally.hits.values())))
+                (key, tally.needed, tally.closed, tally.alerts, list(tally.hits.values()))
                 for key, tally in shard.tallies.items()
             ]
             yield Snapshot(number, shard.offset, replay_from, zlib.compress(orjson.dumps(rows), 1))
@@ -110,7 +110,7 @@ class Ledger:
     def restore(self, snapshot: Snapshot) -> None:
         shard = self._shards[snapshot.shard] = _Shard(snapshot.offset)
         for key, needed, closed, alerts, hits in orjson.loads(zlib.decompress(snapshot.tallies)):
-            tally = shard.tallies[key] = Tally(needed, closed, alerts, map(Hit._make, hits))
+            tally = shard.tallies[key] = Tally(needed, closed, alerts, [tuple(hit) for hit in hits])
             shard.weight += len(key) + tally.weight
 
     def replayed(self, offset: int) -> None:

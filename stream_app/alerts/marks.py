@@ -29,6 +29,7 @@ SHARDS: Final = 256
 TEXT_CHARACTERS: Final = 500
 # A wrong time zone puts a post up to 14 hours ahead. Past a day, its time says nothing.
 _FURTHEST_AHEAD: Final = 86_400_000
+_ORDINARY_BYTES: Final = 4096
 _RECORD_BYTES: Final = 128 << 10
 
 
@@ -56,7 +57,7 @@ class Packet(NamedTuple):
             shard,
             written,
             {rule: Terms(*each) for rule, each in dict(terms).items()},
-            [Mark(rule, kind, subject, site, text, Hit(*hit)) for rule, kind, subject, site, text, hit in marks],
+            [Mark(rule, kind, subject, site, text, tuple(hit)) for rule, kind, subject, site, text, hit in marks],
         )
 
 
@@ -75,7 +76,7 @@ class Marker:
             except ValidationError:
                 unreadable.append(record)
                 continue
-            if _oversized(event):
+            if len(record.value) > _ORDINARY_BYTES and _oversized(event):
                 unreadable.append(record)
             elif event.action != "allow":
                 self._add(shards, event, record.timestamp if 0 < record.timestamp < now else now)
@@ -86,12 +87,12 @@ class Marker:
         return [output for shard in shards for output in self._pack(shard, now, shards[shard])], len(unreadable)
 
     def _add(self, shards: dict[int, list[tuple[Any, ...]]], event: Event, received: int) -> None:
-        # Plain tuples in the order of Hit and Mark, since orjson does not write named ones.
         post = event.post_id, event.author_id, event.instance
-        hit = _event_time(event, received), *post, event.event_id, event.target_id, event.label, event.score
+        hit: Hit = _event_time(event, received), *post, event.event_id, event.target_id, event.label, event.score
         text = event.text[:TEXT_CHARACTERS] if self._with_text and event.text else None
         for rule in self._rules:
             if rule.matches(event) and (subject := rule.subject(event)):
+                # In the order of Mark, since orjson does not write named tuples.
                 shards[zlib.crc32(subject[1].encode()) % SHARDS].append(
                     (rule.name, *subject, event.platform, text, hit)
                 )

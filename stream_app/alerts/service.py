@@ -18,6 +18,7 @@ from stream_app.alerts.webhooks.courier import Courier
 from stream_app.api.server import create_app, listening
 from stream_app.kafka.clients import Cluster
 from stream_app.kafka.handler import Handler
+from stream_app.kafka.publisher import Refusal
 from stream_app.kafka.records import Output
 from stream_app.kafka.relay import Relay
 from stream_app.kafka.topics import ensure_topics
@@ -38,6 +39,7 @@ class Alerter(Handler):
         self._couriers = [Courier(webhook, options, metrics) for webhook in webhooks]
         self._relay = Relay(options, options.alerts_group, (options.offensive_topic, options.marks_topic), self)
         self._restored = False
+        self._undelivered = 0
         metrics.lag.set_function(lambda: sum(self._relay.lag.values()))
         for rule in rules:
             metrics.alerts.labels(rule.name)
@@ -68,7 +70,8 @@ class Alerter(Handler):
                 raise failures.exceptions[0] from None
 
     async def handle(self, records: Sequence[ConsumerRecord]) -> Sequence[Output]:
-        # This never yields, so a rebalance cannot leave a batch half counted. The largest takes about 0.1 s.
+        # This never yields, so a rebalance cannot leave a batch half counted.
+        self._undelivered += 1
         marks_topic = self._options.marks_topic
         events = [record for record in records if record.topic != marks_topic]
         marks, unreadable = self._marker.mark(events, round(time.time() * 1000))
@@ -82,5 +85,17 @@ class Alerter(Handler):
         self._restored = True
 
     async def revoked(self) -> None:
-        """The ledgers are kept: one that comes back at its own offset need not be read again."""
-        self._restored = False
+        """Unless a batch was given up, the ledgers are kept: one that comes back need not be read again."""
+        if self._undelivered:
+            self._counting.forget()
+        self._restored, self._undelivered = False, 0
+
+    def delivered(self, records: Sequence[ConsumerRecord], publish_seconds: float) -> None:
+        self._undelivered -= 1
+
+    def refused(self, records: Sequence[ConsumerRecord], refusals: Sequence[Refusal]) -> Sequence[Output]:
+        """A lost snapshot costs some counts after a restart, while stopping would cost every alert."""
+        if essential := [each for each in refusals if each.output.topic != self._options.state_topic]:
+            return super().refused(records, essential)
+        log.error("Some counts would not survive a restart, as %s", refusals[0].reason)
+        return []

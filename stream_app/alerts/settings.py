@@ -14,7 +14,7 @@ class AlertOptions(ListenOptions, TopicNames, ConsumerSettings, frozen=True):
     rules: Path | None = Field(None, description="A TOML file of rules and webhooks. Without it, the default rules.")
     alerts_group: str = Field("tamiz-alerts", min_length=1, description="The consumer group of the alerting replicas.")
     alerts_memory: int = Field(
-        256, ge=16, le=4096, description="Megabytes for counts and cool-downs, shared among the replicas."
+        256, ge=16, le=2048, description="Megabytes for counts and cool-downs, shared among the replicas."
     )
 
     @property

@@ -6,8 +6,8 @@ completes its window and a post from the future moves nothing.
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
-from operator import attrgetter
+from collections.abc import Callable, Iterable, Sequence
+from operator import itemgetter
 from typing import Final, NamedTuple
 
 from stream_app.alerts.rules import Terms
@@ -19,15 +19,9 @@ _TALLY_BYTES: Final = 640
 _HIT_BYTES: Final = 560
 
 
-class Hit(NamedTuple):
-    time: int
-    post_id: str
-    author_id: str | None
-    instance: str | None
-    event_id: str
-    target_id: str | None
-    label: str
-    score: float
+HIT_FIELDS: Final = ("time", "post_id", "author_id", "instance", "event_id", "target_id", "label", "score")
+Hit = tuple[int, str, str | None, str | None, str, str | None, str, float]
+"""A counted post. The collector stops walking a plain tuple, but would walk millions of named ones again and again."""
 
 
 class Window(NamedTuple):
@@ -39,9 +33,9 @@ class Window(NamedTuple):
 
 
 # A post is the same post whichever record or model brought it.
-_post = attrgetter("post_id", "author_id", "instance")
-_author = attrgetter("author_id", "instance")
-_time = attrgetter("time")
+_post = itemgetter(1, 2, 3)
+_author = itemgetter(2, 3)
+_time = itemgetter(0)
 
 
 def _weight(hit: Hit) -> int:
@@ -51,13 +45,16 @@ def _weight(hit: Hit) -> int:
 class Tally:
     __slots__ = ("alerts", "closed", "hits", "needed", "weight")
 
-    def __init__(self, needed: int = 0, closed: int = 0, alerts: Iterable[int] = (), hits: Iterable[Hit] = ()) -> None:
+    def __init__(self, needed: int = 0, closed: int = 0, alerts: Iterable[int] = (), hits: Sequence[Hit] = ()) -> None:
         self.needed = needed
         """Until when, by the clock, forgetting this could cost an alert or a cool-down."""
         self.closed = closed
         """No window ending by this time alerts: the cool-downs back there are forgotten."""
         self.alerts = tuple(alerts)
-        self._hold(hits)
+        self.hits: dict[object, Hit] = {}
+        self.weight = _TALLY_BYTES
+        if hits:
+            self._hold(hits)
 
     def _hold(self, hits: Iterable[Hit]) -> None:
         self.hits = {_post(hit): hit for hit in hits}
@@ -84,18 +81,24 @@ class Tally:
         return last <= self.closed or any(at - reach < first and last < at + reach for at in reversed(self.alerts))
 
     def _met(self, hit: Hit, terms: Terms) -> Window | None:
+        time = hit[0]
         if not terms.window:
-            return None if self._cooling(hit.time, hit.time, terms) else Window(hit.time, 1, [hit])
-        earliest, latest = hit.time - terms.window, hit.time + terms.window
-        if self.alerts and self._cooling(hit.time, latest, terms):
+            return None if self._cooling(time, time, terms) else Window(time, 1, [hit])
+        earliest, latest = time - terms.window, time + terms.window
+        if self.alerts and self._cooling(time, latest, terms):
             return None
-        near = [each for each in self.hits.values() if earliest <= each.time <= latest]
+        near = [each for each in self.hits.values() if earliest <= each[0] <= latest]
+        if len(near) < terms.threshold or self._cooling(time, max(map(_time, near)), terms):
+            return None
         member = _author if terms.kind == "pile_on" else _post
-        if len(near) < terms.threshold or len(set(map(member, near))) < terms.threshold:
+        if len(set(map(member, near))) < terms.threshold:
             return None
-        near.sort(key=_time)
+        return self._earliest(sorted(near, key=_time), time, member, terms)
+
+    def _earliest(self, near: list[Hit], time: int, member: Callable[[Hit], object], terms: Terms) -> Window | None:
+        """Windows end at a post. One that ends among posts of the same time takes them all."""
         times = list(map(_time, near))
-        for stop in range(max(bisect_left(times, hit.time) + 1, terms.threshold), len(near) + 1):
+        for stop in range(max(bisect_left(times, time) + 1, terms.threshold), len(near) + 1):
             end = times[stop - 1]
             start = bisect_left(times, end - terms.window)
             if times[stop : stop + 1] == [end] or stop - start < terms.threshold or self._cooling(end, end, terms):

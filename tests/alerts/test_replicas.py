@@ -59,10 +59,15 @@ def test_counts_and_cool_downs_hold_across_replicas_kills_and_rebalances(apache_
 
 def test_alerts_published_but_not_committed_are_not_published_again(apache_kafka, replicas):
     replicas.on(apache_kafka, rules="")
+    # With every snapshot refused, too.
+    apache_kafka.create(f"{replicas.topic}.state", config={"max.message.bytes": "64"})
     first = replicas.start().wait_ready()
-    replicas.send([event(str(n)) for n in range(5)])
+    replicas.send([event(str(n)) for n in range(5)] + attack(0)[:300])
+    replicas.settle()
+    replicas.send(attack(1)[:30])
     replicas.settle()
     first.stop()
+    assert "would not survive a restart" in first.log
     # A group that has committed nothing reads both the events and their marks again.
     replicas.group += "-again"
     replicas.start(alerts_group=replicas.group).wait_ready()
