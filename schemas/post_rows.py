@@ -21,7 +21,7 @@ POST_COLUMNS: Final = tuple(Post.model_fields)
 _MISSING: Final = frozenset({"nan", "nat", "null", "none", "n/a", "#n/a", "na", "<na>", "\\n"})
 _TRUTH: Final = dict.fromkeys(["1.0", "sí", "si", "ja", "oui", "verdadero", "wahr", "vrai", "verdadeiro", "vero"], True)
 _UNTRUTH: Final = dict.fromkeys(["0.0", "nein", "non", "falso", "falsch", "faux"], False)
-_EXPONENT: Final = re.compile(r"\d[.,]\d{1,30}[eE]\+\d\d?")
+_EXPONENT: Final = re.compile(r"\d(?:[.,]\d{1,30})?[eE]\+\d\d?")
 _WHOLE: Final = re.compile(r"(\d{1,15})[.,]0{1,2}")
 _LOCAL_NUMBER: Final = re.compile(
     r"(?P<whole>-?(?:[1-9]\d{0,2}(?P<group>[.,'’\s])\d{3}(?:(?P=group)\d{3})*|\d+))(?:(?!(?P=group))[.,](?P<part>\d+))?"

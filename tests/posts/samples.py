@@ -1,4 +1,4 @@
-"""Model-written payloads in each platform's shape, and Kafka records to carry them."""
+"""Model-written payloads in each platform's shape, Kafka records to carry them, and a model that misbehaves."""
 
 import json
 import sys
@@ -16,6 +16,35 @@ def record(value, offset=0, topic="posts.tweets", key=None, timestamp=1_772_850_
 
 def records(*values, **options):
     return [record(value, offset, **options) for offset, value in enumerate(values)]
+
+
+def published(outcome, topic="moderation.labelled"):
+    return [json.loads(output.value) for output in outcome.outputs if output.topic == topic]
+
+
+def event_of(pipeline, post, **options):
+    [event] = published(pipeline.process([record(post, **options)]))
+    return event
+
+
+class Altered:
+    """The real classifier, with its verdicts passed through `alter(texts, verdicts)`."""
+
+    def __init__(self, classifier, alter):
+        self.real, self.alter = classifier, alter
+
+    def __getattr__(self, name):
+        return getattr(self.real, name)
+
+    def classify(self, texts, contexts=None, shed=False):
+        self.contexts = contexts
+        return self.alter(texts, self.real.classify(texts, contexts, shed))
+
+
+def raises_on_poison(texts, verdicts):
+    if "poison" in texts:
+        raise RuntimeError("cannot digest poison")
+    return verdicts
 
 
 TWEET = {

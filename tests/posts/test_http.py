@@ -24,7 +24,7 @@ from stream_app.cli import main
 from stream_app.metrics import Metrics
 from stream_app.pipeline import Pipeline, Record
 from tests.posts import samples as s
-from tests.posts.test_pipeline import Altered, raises_on_poison
+from tests.posts.samples import Altered, raises_on_poison
 
 POST = {"id": "1", "text": s.INSULT}
 ANALYZE = "/v1alpha1/comments:analyze"
