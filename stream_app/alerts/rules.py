@@ -64,8 +64,8 @@ def _listed(value: object) -> object:
 
 
 def _name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w .-]{0,63}", name):
-        raise ValueError("should be up to 64 letters, digits, spaces, dots, hyphens and underscores")
+    if not re.fullmatch(r"[^/\x00-\x1f\x7f]{1,64}", name):
+        raise ValueError("should be 1 to 64 characters on one line, with no slash")
     return name
 
 

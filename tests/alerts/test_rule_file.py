@@ -32,6 +32,10 @@ def test_a_file_from_windows_with_loose_spellings(read):
     assert (rule.name, rule.min_score, rule.terms) == ("pile-on", 0.5, ("pile_on", 5, 600_000, 600_000))
 
 
+def test_a_rule_may_be_named_in_any_script(read):
+    assert read(f"{PILE_ON}name = 'கூட்டம் 🚨'").rules[0].name == "கூட்டம் 🚨"
+
+
 @pytest.mark.parametrize("spelt", ["5400", '"90m"', '"1h30m"', '"1.5 Hours"', '"1 h 30 min"'])
 def test_durations(read, spelt):
     assert read(f"{PILE_ON}window = {spelt}").rules[0].terms.window == 5_400_000
@@ -73,6 +77,7 @@ def test_secrets_come_from_the_environment_or_a_file(read, tmp_path, monkeypatch
         (SLACK + "url_file = 'hush'", "cannot read the file"),
         (SLACK + URL + "url_env = 'A'", "only one of url and url_env"),
         (SLACK + URL + "rules = ['pileon']", "did you mean pile-on"),
+        (SLACK + URL + "rules = 'http://127.0.0.1/hush'", "rules: .* no slash"),
         (SLACK + URL + "text = 'hush'", "text: should be a valid boolean"),
         ((SLACK + URL) * 2, "2 webhooks are named a"),
         (HOOK + URL, "needs secret"),
