@@ -14,6 +14,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import psutil
+from confluent_kafka import KafkaException
 
 from benchmarks.speed import report
 from benchmarks.speed.contenders import Launcher
@@ -90,7 +91,7 @@ def _run(given: argparse.Namespace) -> bool:
         for key in sorted(keys, key=lambda key: key != "kafka no-model"):
             try:
                 measurements.make(key)
-            except BenchmarkError as error:
+            except (BenchmarkError, KafkaException) as error:
                 log.error("Could not measure %s: %s", key, error)
                 results["failed"].append(key)
             results["run"]["seconds"] = round(time.monotonic() - started)

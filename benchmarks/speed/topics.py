@@ -36,7 +36,6 @@ class Topics:
             created.result()
         unbounded = {"queue.buffering.max.messages": 0, "enable.idempotence": True, "socket.nagle.disable": True}
         self._bulk, self._prompt = (Producer(config | unbounded | {"linger.ms": linger}) for linger in (20, 0))
-        # Fetching is paused between readings, so that the harness does not load the broker while it is timing.
         self._reader = Consumer(config | {"group.id": self.group, "enable.auto.commit": False, "fetch.wait.max.ms": 20})
         self._read = [0] * PARTITIONS
         for producer in (self._bulk, self._prompt):
@@ -71,7 +70,10 @@ class Topics:
 
     def events(self) -> int:
         places = (TopicPartition(self.sink, partition) for partition in range(PARTITIONS))
-        return sum(self._reader.get_watermark_offsets(place, timeout=STALL_SECONDS)[1] for place in places)
+        try:
+            return sum(self._reader.get_watermark_offsets(place, timeout=STALL_SECONDS)[1] for place in places)
+        except KafkaException:  # A new topic has no leader for a moment.
+            return 0
 
     def settle(self, ledger: Ledger) -> None:
         """Enter the events that have come since the last call, at the time that the broker appended each."""
@@ -83,5 +85,6 @@ class Topics:
                     # The broker rounds down to a millisecond.
                     ledger.enter(message.value() or b"", (message.timestamp()[1] + 0.5) / 1000)
                     self._read[message.partition() or 0], heard = (message.offset() or 0) + 1, time.monotonic()
+        # Fetching would load the broker during the next timing.
         self._reader.unassign()
         ledger.check()

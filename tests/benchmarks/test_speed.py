@@ -32,7 +32,8 @@ def test_a_repeated_event_does_not_stand_in_for_a_missing_one():
 
 def test_the_page_gets_its_ratios_verdicts_and_sizes_from_the_run(tmp_path):
     def drained(rate):
-        return dict.fromkeys(("spanish", "mix"), {"rate": rate, "cpu_rate": rate, "escalated": 0.1, "peak_mb": 250})
+        figures = {"rate": rate, "cpu_rate": rate, "escalated": 0.1, "peak_mb": 250}
+        return {"spanish": figures, "mix": figures}
 
     def delayed(p99):
         return {"0.5": {"rate": 50, "p50_ms": 10, "p99_ms": p99}}

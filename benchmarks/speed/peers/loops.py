@@ -11,7 +11,7 @@ from benchmarks.speed.peers.scorers import LABELS, Scorer
 
 BATCH_RECORDS = 2048
 # The model blocks the event loop, and with it the heartbeats.
-PATIENCE_MS = 600_000
+PATIENCE_MS = 120_000
 
 
 def label(score: Scorer, values: Sequence[bytes]) -> list[bytes]:
