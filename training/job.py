@@ -16,7 +16,7 @@ from training.dataset import Dataset
 from training.options import TrainOptions
 from training.toolkit import specs
 from training.toolkit.fitting import fit_recipe
-from training.toolkit.onward.correction import correct
+from training.toolkit.onward.correcting import correct
 from training.toolkit.onward.inheritance import Inheritance
 from training.toolkit.onward.relabelling import relabel
 from training.toolkit.recipe import Recipe, RecipeError, locate, parse, read_table

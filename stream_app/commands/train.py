@@ -32,6 +32,7 @@ def run(settings: Settings) -> int:
 
 def _choose_hardware(settings: Settings) -> None:
     """The numerical libraries read these variables when they are first imported."""
+    os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
     if settings.threads:
         for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS", "LOKY_MAX_CPU_COUNT"):
             os.environ[name] = str(settings.threads)

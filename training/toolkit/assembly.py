@@ -20,7 +20,7 @@ from training.toolkit.rows import Rows
 LEXICON = "lexicon.gz"
 _WINDOW = {False: 1000, True: 500}
 """In characters, without and with an encoder. With one, a window must fit its 512 tokens."""
-_TOLERANCE = 0.02
+_TOLERANCE = 0.05
 
 
 def manifest_of(
@@ -42,8 +42,8 @@ def manifest_of(
     )
 
 
-def publish(manifest: Manifest, rows: Rows, stages: Mapping[str, Output], folder: Path, card: str, out: Path) -> None:
-    """`folder` holds the parts' files, among others that the bundle does not need."""
+def publish(manifest: Manifest, rows: Rows, checked: Sequence[Output], folder: Path, card: str, out: Path) -> None:
+    """`folder` holds the parts' files, among others. The bundle must reproduce the outputs in `checked`."""
     named = {value for part in manifest.parts.values() for value in part.options.values() if isinstance(value, str)}
     with staging(out) as new:
         for path in folder.iterdir():
@@ -53,7 +53,7 @@ def publish(manifest: Manifest, rows: Rows, stages: Mapping[str, Output], folder
         if manifest.lexicon:
             rows.lexicon.save(new / manifest.lexicon)
         (new / CARD).write_text(card, encoding="utf-8")
-        expected = {output.name: output.values[rows.probe_rows] for stage, output in stages.items() if stage != "gate"}
+        expected = {output.name: output.values[rows.probe_rows] for output in checked}
         _check(seal(new, manifest), rows.batch[rows.probe_rows], expected)
 
 

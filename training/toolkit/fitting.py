@@ -42,5 +42,5 @@ def fit_recipe(
     notes = [f"The search chose for `{name}`: {each.settings}." for name, each in members.items() if each.settings]
     manifest = manifest_of(recipe.name, rows, stages, best.members, best.defaults).model_copy(update=inherited)
     card = model_card(manifest, rows.pool, source, recipe.encoder if best.output.costly else None, table, notes)
-    publish(manifest, rows, stages, steps.folder, card, out)
+    publish(manifest, rows, [*best.members, *stages.values()], steps.folder, card, out)
     return table

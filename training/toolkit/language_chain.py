@@ -81,7 +81,14 @@ def train(table: Mapping[str, Any], data: Path, work: Path, out: Path, seed: int
     stages = {"fast": entry.output}
     manifest = manifest_of(chain.name, rows, stages, entry.members, entry.defaults)
     source = "; ".join(citation(name) for name in chain.corpora)
-    publish(manifest, rows, stages, steps.folder, model_card(manifest, rows.pool, source, chain.encoder, results), out)
+    publish(
+        manifest,
+        rows,
+        [entry.output],
+        steps.folder,
+        model_card(manifest, rows.pool, source, chain.encoder, results),
+        out,
+    )
     return results
 
 

@@ -23,7 +23,7 @@ from training.toolkit.networks.modules import Body, Lookup, Reader, Transformer
 from training.toolkit.outputs import Output
 
 MOST_TOKENS = 512
-_TOKENS_AT_ONCE = {"cpu": 2048, "cuda": 32768}
+_TOKENS_AT_ONCE = {"cpu": 2048, "cuda": 16384}
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,7 @@ def prepared_device() -> torch.device:
     if (where := device()).type == "cuda":
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True)
+        torch.utils.deterministic.fill_uninitialized_memory = False
         torch.set_float32_matmul_precision("high")
     return where
 
