@@ -37,7 +37,7 @@ def train(file: Path | None, options: TrainOptions) -> object:
     if options.corpus and not options.data:
         raise TamizError("--corpus needs the corpora's folder as --data")
     path = locate(options.recipe or _DEFAULT_RECIPE)
-    if "trainer" in (table := read_table(path, options.encoder)):
+    if "trainer" in (table := read_table(path, options.encoder, options.set)):
         if not options.from_:
             return _hand_over(table, file, options)
         table = read_table(path := locate(_DEFAULT_RECIPE))
@@ -52,7 +52,7 @@ def train(file: Path | None, options: TrainOptions) -> object:
         source = sources.from_corpus([options.corpus] if options.corpus else recipe.corpora, options.data)
     pool = sample_of(source.pool, options.sample, options.seed)
     if base:
-        pool = base.worst_windows(sources.with_inherited_offence(pool, base.manifest))
+        pool = base.worst_windows(sources.in_terms_of(base.manifest, pool))
     log.info("training on %d rows of %s", len(pool), source.title)
 
     if base and (task_of(pool), pool.labels) == (base.manifest.task, base.manifest.labels):
@@ -77,7 +77,8 @@ def _follow(
         log.warning("the recipe %s has no encoder, so --encoder is not used", recipe.name)
     sources.check_learnable(source.pool, needs_offensive=own_file)
     auxiliary = sources.auxiliary_sets(recipe, source, options)
-    test = base.worst_windows(source.test) if base and source.test else source.test
+    test = source.test and sample_of(source.test, options.test_sample, 0)
+    test = base.worst_windows(test) if base and test else test
     files = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in recipe.files()]
     settings = [recipe.model_dump(mode="json"), files, base and base.manifest.version, options.seed]
     with work_folder(options.out, _fingerprint(settings, source.pool, test, *auxiliary.values())) as work:
@@ -104,7 +105,7 @@ def _hand_over(table: dict[str, Any], file: Path | None, options: TrainOptions) 
         raise RecipeError(
             f"recipe {table['name']}: there is no trainer {named}; write it as module:function"
         ) from error
-    table |= {"sample": options.sample} if options.sample else {}
+    table |= options.model_dump(include={"sample", "test_sample"}, exclude_none=True)
     with work_folder(options.out, _fingerprint([named, table, options.data.resolve(), options.seed])) as work:
         return trainer(table, options.data, work, options.out, options.seed)
 

@@ -99,8 +99,10 @@ def check_learnable(pool: Dataset, needs_offensive: bool) -> None:
         raise TamizError(f"training needs at least {_FEWEST_ROWS} rows, and there are {len(pool)}")
 
 
-def with_inherited_offence(pool: Dataset, base: Manifest) -> Dataset:
+def in_terms_of(base: Manifest, pool: Dataset) -> Dataset:
     """A label that the bundle holds offensive stays so, unless the rows have it and --offensive leaves it out."""
+    if pool.task == base.task == "regression":
+        return replace(pool, labels=base.labels)
     ruled_on = {
         label for label, seen in zip(pool.labels, goals_of(pool).max(0), strict=True) if seen and pool.offensive
     }

@@ -9,7 +9,7 @@ from models.bundle import open_bundle
 from models.classifier import Classifier
 from models.options import ModelOptions
 from stream_app.cli import main
-from tests.toolkit.invented import FILLER, labelled_rows, write_csv
+from tests.toolkit.invented import FILLER, invented, labelled_rows, write_csv
 from training.multilingual.examples import written
 
 VERDICTS = [
@@ -103,3 +103,11 @@ def test_a_users_own_bundle_goes_on_to_further_labels(tmp_path):
     assert go_on(second, tmp_path / "first", tmp_path / "out") == 0
     assert classify(tmp_path / "out", ["a lovely song", "my moron", "the casino"]).labels == ["fine", "rude", "spam"]
     assert open_bundle(tmp_path / "out").manifest.offensive == ("rude",)
+
+
+def test_a_regression_is_corrected_by_whole_numbers_under_another_header(tmp_path):
+    numbers = invented("regression", 30)
+    file = write_csv(tmp_path / "degrees.csv", zip(numbers.texts, numbers.targets, strict=True), ("text", "degree"))
+    main(["train", str(file), "--label", "degree", "--task", "regression", "--out", str(tmp_path / "first")])
+    assert go_on(write_csv(tmp_path / "verdicts.csv", [("glorpnik", 65)]), tmp_path / "first", tmp_path / "out") == 0
+    assert classify(tmp_path / "out", ["glorpnik"]).probabilities[0, 0] == pytest.approx(65, abs=3)

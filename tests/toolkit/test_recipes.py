@@ -120,8 +120,14 @@ def own_trainer(table, data, work, out, seed):
 
 def test_a_recipe_may_name_its_own_trainer(tmp_path, capsys):
     (tmp_path / "own.toml").write_text('trainer = "tests.toolkit.test_recipes:own_trainer"\nsize = 3')
-    assert train(tmp_path / "own.toml", tmp_path / "data", tmp_path / "out", "--seed", 7, "--encoder", "e") == 0
-    assert "{'name': 'own', 'size': 3, 'encoder': 'e'} data True out 7" in capsys.readouterr().out
+    changes = ["--set", "size=4", "head.kind=lstm"]
+    assert (
+        train(tmp_path / "own.toml", tmp_path / "data", tmp_path / "out", "--seed", 7, "--encoder", "e", *changes) == 0
+    )
+    assert (
+        "{'name': 'own', 'size': 4, 'head': {'kind': 'lstm'}, 'encoder': 'e'} data True out 7"
+        in capsys.readouterr().out
+    )
 
 
 WORDS = {"words": {"kind": "tfidf", "words": [1]}}

@@ -18,8 +18,9 @@ from training.toolkit.outputs import Output, parts_of
 from training.toolkit.rows import Rows
 
 LEXICON = "lexicon.gz"
-_WINDOW = {False: 1000, True: 500}
-"""In characters, without and with an encoder. With one, a window must fit its 512 tokens."""
+_WINDOW = 1000
+_ENCODER_WINDOW = 500
+"""In characters. An encoder reads 512 tokens at most, and nothing may be cut off."""
 _TOLERANCE = 0.05
 
 
@@ -35,7 +36,7 @@ def manifest_of(
         members=[member.name for member in members],
         languages=sorted(set(rows.pool.languages)) if all(rows.pool.languages) else [],
         uses_context=any(part.kind == "context" for part in parts.values()),
-        window=_WINDOW[any(output.costly for output in stages.values())],
+        window=_ENCODER_WINDOW if any(part.kind == "encoder" for part in parts.values()) else _window(rows),
         lexicon=LEXICON,
         defaults=defaults,
         **fields,
@@ -55,6 +56,11 @@ def publish(manifest: Manifest, rows: Rows, checked: Sequence[Output], folder: P
         (new / CARD).write_text(card, encoding="utf-8")
         expected = {output.name: output.values[rows.probe_rows] for output in checked}
         _check(seal(new, manifest), rows.batch[rows.probe_rows], expected)
+
+
+def _window(rows: Rows) -> int:
+    """A model that learned from long texts whole is calibrated for them whole, not for their worst window."""
+    return max(_WINDOW, int(np.quantile([len(text) for text in rows.batch.texts[: len(rows.pool)]], 0.95)))
 
 
 def _check(bundle: Bundle, probes: Batch, expected: Mapping[str, Array]) -> None:

@@ -61,7 +61,9 @@ class FeatureStore:
 
         name = name or self._recipe.encoder or ""
         if f"/{name}" not in self._backbones:
-            self._backbones[f"/{name}"] = Backbone.pretrained(name, self._steps.folder, self._rows.batch.texts)
+            self._backbones[f"/{name}"] = Backbone.pretrained(
+                name, self._recipe.depth, self._steps.folder, self._rows.batch.texts
+            )
         return self._backbones[f"/{name}"]
 
     def vectors(self, name: str) -> "Backbone":

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import numpy as np
 import torch
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from models.batch import Array
 from training.corpora import find, load, load_splits
@@ -35,10 +35,12 @@ class Chain(specs.Spec):
     name: str
     description: str = ""
     encoder: str
+    depth: PositiveInt | None = None
     corpora: tuple[str, ...] = Field(min_length=1)
     unseen: tuple[str, ...] = ()
     replay: Annotated[int, Field(ge=0)] = 0
-    sample: int | None = None
+    sample: PositiveInt | None = None
+    test_sample: PositiveInt | None = None
     member: specs.Encoder
 
 
@@ -46,10 +48,11 @@ def train(table: Mapping[str, Any], data: Path, work: Path, out: Path, seed: int
     chain, steps = parse(Chain, dict(table)), Steps(work, seed)
     tests = [_plain(load(name, data, "test")) for name in (*chain.corpora, *chain.unseen)]
     sets = [
-        sample_of(drop_overlap(_plain(part), *tests), chain.sample, seed)
+        sample_of(drop_overlap(_plain(part), *tests), chain.sample and max(10, chain.sample // share), seed)
         for name in chain.corpora
-        for part in load_splits(name, data)[:2]
+        for part, share in zip(load_splits(name, data)[:2], (1, 9), strict=True)
     ]
+    tests = [sample_of(test, chain.test_sample, 0) for test in tests]
     rows = Rows(concatenate(sets), concatenate(tests))
     spans = _spans(rows.pool_rows, sets)
     trains, helds, tested = spans[::2], spans[1::2], _spans(rows.test_rows, tests)
@@ -58,7 +61,9 @@ def train(table: Mapping[str, Any], data: Path, work: Path, out: Path, seed: int
     goals[rows.pool_rows] = goals_of(rows.pool)
     wanted, random = np.concatenate([*helds, rows.unseen_rows]), np.random.default_rng(seed)
     problem = Problem("", task_of(rows.pool), goals, trains[0], helds[0], wanted, seed, steps.folder, steps.scratch)
-    learner = Learner(chain.member, problem, [], Backbone.pretrained(chain.encoder, steps.folder, rows.batch.texts))
+    learner = Learner(
+        chain.member, problem, [], Backbone.pretrained(chain.encoder, chain.depth, steps.folder, rows.batch.texts)
+    )
 
     lines = []
     for at, name in enumerate(chain.corpora):

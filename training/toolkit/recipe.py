@@ -1,11 +1,11 @@
 """A recipe file: read, and checked whole before any training starts."""
 
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, PositiveInt, ValidationError, model_validator
 
 from schemas.errors import TamizError
 from training.toolkit import specs
@@ -26,6 +26,7 @@ class Recipe(specs.Spec):
     description: str = ""
     corpora: tuple[str, ...] = ()
     encoder: str | None = None
+    depth: PositiveInt | None = None
     metrics: tuple[Metric, ...] = Field(("macro_f1",), min_length=1)
     folds: Annotated[int, Field(ge=1)] = 5
     validation: Annotated[float, Field(gt=0, le=0.5)] = 0.1
@@ -108,12 +109,14 @@ def locate(recipe: str) -> Path:
     return path
 
 
-def read_table(path: Path, encoder: str | None = None) -> dict[str, Any]:
-    """The file's settings. `encoder` replaces every encoder that it names."""
+def read_table(path: Path, encoder: str | None = None, changes: Mapping[str, str] | None = None) -> dict[str, Any]:
+    """The file's settings. `encoder` replaces every encoder that it names, and `changes` are by dotted key."""
     try:
         table = {"name": path.stem} | tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise RecipeError(f"{path} is not TOML: {error}") from error
+    for key, value in (changes or {}).items():
+        _change(table, key, value)
     if encoder:
         table["encoder"] = encoder
         for section in map(table.get, ("features", "members", "shared")):
@@ -121,6 +124,17 @@ def read_table(path: Path, encoder: str | None = None) -> dict[str, Any]:
                 if isinstance(part, dict):
                     part.pop("encoder", None)
     return table
+
+
+def _change(table: dict[str, Any], key: str, value: str) -> None:
+    *sections, last = key.split(".")
+    for section in sections:
+        if not isinstance(table := table.setdefault(section, {}), dict):
+            raise RecipeError(f"cannot set {key}: {section} is not a table")
+    try:
+        table[last] = tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        table[last] = value  # a word, whose quotes the shell has taken
 
 
 def parse(model: type[Model], table: dict[str, Any], folder: Path = Path()) -> Model:

@@ -35,12 +35,15 @@ class Backbone:
     static: bool = False
 
     @classmethod
-    def pretrained(cls, name: str, folder: Path, texts: Sequence[str]) -> "Backbone":
+    def pretrained(cls, name: str, depth: int | None, folder: Path, texts: Sequence[str]) -> "Backbone":
+        """`depth` keeps only so many of the encoder's first layers."""
         import transformers
 
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         config, wrapped = _fetch(transformers.AutoConfig, name), _fetch(transformers.AutoTokenizer, name)
+        if depth and depth < config.num_hidden_layers:
+            config.num_hidden_layers = depth
         tokenizer = wrapped.backend_tokenizer
         tokenizer.no_padding()
         # RoBERTa and its kin keep two positions for padding.
@@ -49,7 +52,7 @@ class Backbone:
         tokenizer.save(str(path), pretty=False)
 
         def body() -> Body:
-            model = _fetch(transformers.AutoModel, name, dtype=torch.float32)
+            model = _fetch(transformers.AutoModel, name, config=config, dtype=torch.float32)
             return Transformer(model.get_encoder() if config.is_encoder_decoder else model)
 
         return cls(path, body, texts)
@@ -101,7 +104,7 @@ def prepared_device() -> torch.device:
     if (where := device()).type == "cuda":
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True)
-        torch.utils.deterministic.fill_uninitialized_memory = False
+        torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
         torch.set_float32_matmul_precision("high")
     return where
 

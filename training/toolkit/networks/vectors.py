@@ -32,7 +32,7 @@ def word_table(spec: Vectors, folder: Path, name: str, texts: Sequence[str], enc
     tokenizer = Tokenizer(models.WordLevel(numbers, _UNKNOWN))
     tokenizer.pre_tokenizer = _SPLIT
     tokenizer.post_processor = processors.TemplateProcessing(f"{_START} $A", special_tokens=[(_START, 0)])
-    tokenizer.enable_truncation(2 * MOST_TOKENS)
+    tokenizer.enable_truncation(MOST_TOKENS)
     tokenizer.save(str(folder / f"{name}.json"), pretty=False)
     table = np.pad(table / (table.std() or 1), ((2, 0), (0, 0))).astype(np.float32)
     return Output.of(name, "encoder", {"tokenizer": f"{name}.json"}, [], table)

@@ -32,7 +32,7 @@ _PULLS = (0.05, 0.2, 1.0, 5.0)
 
 
 def correct(base: Inheritance, pool: Dataset, steps: Steps, out: Path, source: str, tune_encoder: bool) -> Table:
-    ordinary = rehearsal_texts(base.lexicon.words, steps.seed("rehearsal"))
+    ordinary = rehearsal_texts(base.lexicon.words, pool.texts, steps.seed("rehearsal"))
     blank = replace(pool.take([0] * len(ordinary)), texts=ordinary, contexts=[{}] * len(ordinary))
     rows, many = Rows(pool, auxiliary={"rehearsal": blank}, lexicon=base.lexicon), len(pool) >= MANY_ROWS
     split = folds_of(pool, 5, steps.seed("folds"))[0]

@@ -20,7 +20,7 @@ from training.toolkit.rows import Rows
 from training.toolkit.specs import Ngrams
 from training.toolkit.tasks import goals_of, link, link_graph, unlink, unlink_graph
 
-_REHEARSAL_WEIGHT = {False: 1.0, True: 0.05}
+_REHEARSAL_WEIGHT = {False: 5.0, True: 0.05}
 """Less for a general correction, whose rows are ordinary texts themselves."""
 _NGRAMS = Ngrams(kind="ngrams", bits=19, characters=(4, 5))
 
