@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
 
 .PHONY: demo install test lint constraints
 
@@ -20,7 +20,7 @@ lint: .venv/development
 # Pins what pyproject.toml asks for, keeping the versions that are already pinned.
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--extra cpu --extra train --group dev --output-file constraints.txt pyproject.toml
+		--all-extras --group dev --output-file constraints.txt pyproject.toml
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

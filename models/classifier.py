@@ -44,7 +44,6 @@ class _Scored:
 
     probabilities: Array
     doubtful: Array
-    signals: Array
 
 
 class Classifier:
@@ -77,19 +76,15 @@ class Classifier:
         """`shed` keeps from the encoder the posts that would have gone to it."""
         windows = self.windows(texts, contexts)
         scored = self._score(windows.batch, shed)
-        by_window = self.policy.discounted(scored.probabilities, windows.siblings)
-        worst = windows.worst(self.policy.severity(by_window))
+        worst = windows.worst(self.policy.severity(scored.probabilities))
         own = np.tile(self.policy.of_empty_text(), (len(texts), 1))
-        own[windows.owners[worst]] = by_window[worst]
+        own[windows.owners[worst]] = scored.probabilities[worst]
         doubtful = np.bincount(windows.owners, scored.doubtful, len(texts)) > 0
 
         labels = self.policy.labels(own)
-        probabilities = self.policy.rebased(own)
+        probabilities = self.policy.rebased(self.policy.discounted(own, np.bincount(windows.owners, None, len(texts))))
         scores = self.policy.scores(probabilities)
-        signals: list[dict[str, Any] | None] = [None] * len(texts)
-        for text, window in zip(windows.owners[worst].tolist(), worst.tolist(), strict=True):
-            if labels[text] == self.manifest.signal_label:
-                signals[text] = _nested(self.manifest.signal_names, scored.signals[window])
+        signals = self._signals(windows, worst, labels)
         stages = list(_STAGES[(doubtful & (not shed)).astype(int)])
         actions = self.policy.actions(own, scores)
         return Verdicts(labels, probabilities, scores, actions, stages, signals, (doubtful & shed).tolist())
@@ -107,24 +102,30 @@ class Classifier:
     def windows(self, texts: Sequence[str], contexts: Sequence[Context] | None = None) -> Windows:
         return Windows.of(texts, contexts, self.lexicon, self.manifest.window)
 
+    def _signals(self, windows: Windows, worst: Array, labels: list[str]) -> list[dict[str, Any] | None]:
+        signals: list[dict[str, Any] | None] = [None] * len(labels)
+        wanted = worst[np.array(labels, object)[windows.owners[worst]] == self.manifest.signal_label]
+        if self.manifest.signals and len(wanted):
+            values = np.asarray(self.ensemble.output(self.manifest.signals, windows.batch[wanted]), float)
+            for text, row in zip(windows.owners[wanted].tolist(), values, strict=True):
+                signals[text] = _nested(self.manifest.signal_names, row)
+        return signals
+
     def _score(self, batch: Batch, shed: bool) -> _Scored:
         """Runs the cascade on a bounded amount of text at a time, so that memory does not follow the batch."""
         rows = len(batch)
-        widths = len(self.manifest.labels), len(self.manifest.signal_names)
-        scored = _Scored(np.empty((rows, widths[0])), np.zeros(rows, bool), np.empty((rows, widths[1])))
+        scored = _Scored(np.empty((rows, len(self.manifest.labels))), np.zeros(rows, bool))
         piece = np.cumsum([len(text) + 20 for text in batch.texts], dtype=int) // self._characters_at_once
         for start, stop in pairwise([*np.flatnonzero(np.diff(piece, prepend=-1)), rows]):
-            view = _Scored(scored.probabilities[start:stop], scored.doubtful[start:stop], scored.signals[start:stop])
+            view = _Scored(scored.probabilities[start:stop], scored.doubtful[start:stop])
             self._cascade(batch if stop - start == rows else batch[np.arange(start, stop)], shed, view)
-        if not (np.isfinite(scored.probabilities).all() and np.isfinite(scored.signals).all()):
+        if not np.isfinite(scored.probabilities).all():
             raise ScoringError("the model gave a value that is not a number")
         return scored
 
     def _cascade(self, batch: Batch, shed: bool, out: _Scored) -> None:
         known: dict[str, Features] = {}
         out.probabilities[:] = self.ensemble.output(self.manifest.fast, batch, known)
-        if self.manifest.signals:
-            out.signals[:] = self.ensemble.output(self.manifest.signals, batch, known)
         if self._full:
             out.doubtful[:] = np.asarray(self.ensemble.output(self._gate, batch, known))[:, 0] > 0 if self._gate else 1
             if not shed and len(rows := np.flatnonzero(out.doubtful)):

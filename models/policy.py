@@ -59,16 +59,18 @@ class Policy:
         return np.asarray(2 * rank + self.scores(probabilities))
 
     def discounted(self, probabilities: Array, windows: Array) -> Array:
-        """Allow for each row being one of so many windows."""
+        """Allow for each row being the worst of so many windows."""
         if not self._manifest.window_discount:
             return probabilities
-        return self._tilt(probabilities, self._unclean, windows[:, None] ** -self._manifest.window_discount)
+        return self._tilt(
+            probabilities, self._unclean, np.maximum(windows, 1.0)[:, None] ** -self._manifest.window_discount
+        )
 
     def rebased(self, probabilities: Array) -> Array:
         return probabilities if self._odds == 1 else self._tilt(probabilities, self._offensive, self._odds)
 
     def actions(self, probabilities: Array, scores: Array) -> list[str]:
-        """`probabilities` are the model's own, which decide the label; `scores` are re-based."""
+        """`probabilities` are the model's own, which decide the label; `scores` are adjusted."""
         offensive = (self.chosen(probabilities) & self._offensive).any(1)
         flagged = offensive & (scores > self.flag)
         if self._manifest.task == "regression":

@@ -6,9 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.batch import Array, Batch, Context
-from models.sentences import window_spans
+from models.sentences import sentence_spans, window_spans
 from models.text.lexicon import Lexicon
 from models.text.normaliser import normalise
+
+_LONG = 1.5
+"""In windows. Below this, reading sentences out of their context does more harm than good."""
+_SHORTEST = 8
 
 
 @dataclass(frozen=True)
@@ -24,8 +28,12 @@ class Windows:
             text = normalise(raw, lexicon)
             if len(text) > size:
                 scale = len(raw) / len(text)
+                spans = window_spans(text, size)
+                if len(text) > _LONG * size:
+                    # Harmless text around an attack waters it down, so each sentence is also read alone.
+                    spans += [(start, end) for start, end in sentence_spans(text) if _SHORTEST <= end - start <= size]
                 # A window that is repeated is no new evidence, and is scored once.
-                distinct = {text[start:end]: (start, end) for start, end in window_spans(text, size)}
+                distinct = {text[start:end]: (start, end) for start, end in spans}
                 windows += distinct
                 raws += [raw[int(start * scale) : int(end * scale)] for start, end in distinct.values()]
                 owners += [owner] * len(distinct)

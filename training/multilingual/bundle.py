@@ -31,7 +31,8 @@ def train(table: Mapping[str, Any], data: Path, work: Path, out: Path, seed: int
     run = Run(parse(Plan, dict(table)), data, work, seed)
     with staging(out) as folder:
         run.texts().lexicon.save(folder / _LEXICON)
-        parts = run.member(run.words, folder) | run.member(run.linear, folder) | run.member(run.student, folder)
+        members = run.words, run.linear, run.student, run.signals
+        parts = {name: part for fit in members for name, part in run.member(fit, folder).items()}
         joining, defaults = fit_cascade(folder, held_out(run, parts, folder), run.plan.budget)
         manifest = Manifest(
             name="default",

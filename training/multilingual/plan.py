@@ -41,9 +41,13 @@ class Plan(BaseModel, frozen=True):
     vocabulary: int
     fills: int
     variations: int
+    """Of each training text, for the teachers to judge."""
+    disguises: int
+    """Of each training text: disguised, buried, or with an identity named."""
     window: int
     window_discount: float
-    teachers: Teachers
+    teachers: Teachers | None = None
+    """Without them the student learns straight from the gold, which a CPU can manage."""
     student: Student
     words: WordNetwork
     linear: Linear

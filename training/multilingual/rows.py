@@ -55,7 +55,7 @@ class Rows:
 
     def agreeing(self, probabilities: Array) -> Array:
         """Each row's probabilities, shared out among the labels that its gold allows."""
-        kept = (probabilities[:, : len(FOUR_LABELS)].astype(np.float32) + 1e-4) * self.allowed
+        kept = (probabilities.astype(np.float32) + 1e-4) * self.allowed
         return np.asarray(kept / kept.sum(1, keepdims=True))
 
 

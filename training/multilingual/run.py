@@ -4,7 +4,7 @@ import logging
 import os
 import pickle
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TypeVar, cast
@@ -15,13 +15,16 @@ from tokenizers import Tokenizer
 
 from models.batch import Array
 from models.encoder.graph import write_int8_graph
+from models.encoder.network import Network
+from models.encoder.shape import Shape
 from models.manifest import PartSpec
 from models.text.lexicon import Lexicon
 from models.text.normaliser import normalise
 from training.multilingual.linear import fit_linear
-from training.multilingual.plan import Plan
+from training.multilingual.plan import Descent, Plan, Teachers
 from training.multilingual.pretrained import full_tokenizer, load_network, trim
 from training.multilingual.rows import SCORED, SIGNALS, Rows, gather
+from training.multilingual.signals import fit_signals
 from training.multilingual.transfer import Transfer, build_transfer
 from training.multilingual.tuning import LABELS, Tokens, gold_loss, imitation_loss, predict, tune
 from training.multilingual.words import fit_words, write_words
@@ -31,6 +34,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 Parts = dict[str, PartSpec]
 _SMALL_CORPUS = 6000
+_LARGE_CORPUS = 20_000
 
 
 @dataclass(frozen=True)
@@ -63,42 +67,68 @@ class Run:
     def transfer(self) -> Transfer:
         def make() -> Transfer:
             texts = self.texts()
-            return build_transfer(texts.train, texts.lexicon, self.plan.variations, self.plan.window, self.seed)
+            return build_transfer(texts.train, texts.lexicon, self.plan, self.seed)
 
         return self._kept("transfer", make)
 
-    def teacher(self, number: int) -> Array:
+    def teacher(self, plan: Teachers, number: int) -> Array:
         """One teacher's verdicts on the judged texts, then on the validation texts."""
 
         def make() -> Array:
-            texts, plan, seed = self.texts(), self.plan.teachers, self.seed + number
-            rows = texts.train
-            repeats = ((rows.weights > 0) | ~np.isnan(rows.signals).all(1)).astype(int)
+            texts = self.texts()
+            repeats = _with_gold(texts.train, least_weight=0).astype(int)
             for name in SCORED:
-                own = rows.sources == name
+                own = texts.train.sources == name
                 repeats[own] += own.sum() < _SMALL_CORPUS
-            torch.manual_seed(seed)
-            network = load_network(plan.encoder, texts.tokenizer, LABELS + len(SIGNALS))
-            tokens, epoch = Tokens.of(texts.tokenizer, rows.texts.tolist()), np.repeat(np.arange(len(rows)), repeats)
-            tune(network, tokens, epoch, gold_loss(rows), plan, seed, self.work / f"teacher-{number}.pt")
-            held = [normalise(text, texts.lexicon) for text in texts.validation.texts]
-            return predict(network, Tokens.of(texts.tokenizer, self.transfer().judged + held))
+            epoch = np.repeat(np.arange(len(repeats)), repeats)
+            network = self._learn_gold(f"teacher-{number}", plan.encoder, None, epoch, plan, self.seed + number)
+            return predict(network, Tokens.of(texts.tokenizer, self._to_judge(texts)))
 
         return self._kept(f"teacher-{number}", make)
 
+    def self_taught(self) -> Network:
+        """The student of a plan without teachers. To save time it skips half of a very large corpus's harmless rows."""
+
+        def make() -> tuple[Shape, dict[str, Array]]:
+            rows, plan = self.texts().train, self.plan.student
+            plentiful = np.isin(rows.sources, [name for name in SCORED if (rows.sources == name).sum() > _LARGE_CORPUS])
+            skipped = plentiful & rows.allowed[:, 0] & (np.arange(len(rows)) % 2 == 0)
+            epoch = np.flatnonzero(_with_gold(rows, least_weight=0.3) & ~skipped)
+            network = self._learn_gold("self-taught", self.plan.encoder, plan.layers, epoch, plan, self.seed)
+            return network.shape, network.weights()
+
+        return Network.of(*self._kept("self-taught", make))
+
     def verdicts(self) -> Array:
-        """The teachers' mean."""
-        teachers = range(self.plan.teachers.count)
-        return self._kept("verdicts", lambda: np.asarray(np.mean(list(map(self.teacher, teachers)), 0), np.float16))
+        """On the judged texts, then on the validation texts: the teachers' mean, or else the gold."""
+
+        def make() -> Array:
+            if plan := self.plan.teachers:
+                return np.asarray(np.mean([self.teacher(plan, number) for number in range(plan.count)], 0), np.float16)
+            texts = self.texts()
+            rows = Rows.join([texts.train, texts.validation])
+            asked = rows.allowed.sum(1) > 1  # the student settles only what the gold leaves open
+            verdicts = np.zeros((len(rows), LABELS), np.float32)
+            questions = np.array(self._to_judge(texts), object)[asked].tolist()
+            verdicts[asked] = predict(self.self_taught(), Tokens.of(texts.tokenizer, questions))
+            return rows.agreeing(verdicts)
+
+        return self._kept("verdicts", make)
 
     def student(self, folder: Path) -> Parts:
-        texts, transfer, plan = self.texts(), self.transfer(), self.plan.student
-        tokens = Tokens.of(texts.tokenizer, transfer.texts)
-        torch.manual_seed(self.seed)
-        network = load_network(self.plan.encoder, texts.tokenizer, LABELS, plan.layers)
-        epoch = np.concatenate([np.arange(len(tokens.lengths)), np.flatnonzero(texts.train.weights)])
-        loss = imitation_loss(self._targets(texts, transfer))
-        tune(network, tokens, epoch, loss, plan, self.seed, folder.with_suffix(".pt"))
+        texts, plan = self.texts(), self.plan.student
+        if self.plan.teachers:
+            transfer = self.transfer()
+            tokens = Tokens.of(texts.tokenizer, transfer.texts)
+            torch.manual_seed(self.seed)
+            network = load_network(self.plan.encoder, texts.tokenizer, LABELS, plan.layers)
+            epoch = np.concatenate([np.arange(len(tokens.lengths)), np.flatnonzero(texts.train.weights)])
+            loss = imitation_loss(self._targets(texts, transfer))
+            tune(network, tokens, epoch, loss, plan, self.seed, folder.with_suffix(".pt"))
+        else:
+            network = self.self_taught()
+            labels_only = {name: x[:LABELS] if name.startswith("head.") else x for name, x in network.weights().items()}
+            network = Network.of(replace(network.shape, outputs=LABELS), labels_only)
         write_int8_graph(folder / "encoder.onnx", network.shape, network.weights())
         texts.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
         options = {"file": "encoder.onnx", "tokenizer": "tokenizer.json", "shape": asdict(network.shape)}
@@ -117,12 +147,28 @@ class Run:
         texts = train.texts[known].tolist()
         return fit_linear(folder, texts, targets[known], train.weights[known], plan.bits, plan.penalty)
 
+    def signals(self, folder: Path) -> Parts:
+        return fit_signals(folder, self.texts().train)
+
     def member(self, fit: Callable[[Path], Parts], into: Path) -> Parts:
         """Copies a member's files into a bundle, after fitting it if that is still to do."""
         (own := self.work / fit.__name__).mkdir(parents=True, exist_ok=True)
         parts = self._kept(fit.__name__, lambda: fit(own))
         shutil.copytree(own, into, dirs_exist_ok=True)
         return parts
+
+    def _learn_gold(
+        self, name: str, encoder: str, layers: Sequence[int] | None, epoch: Array, plan: Descent, seed: int
+    ) -> Network:
+        texts = self.texts()
+        torch.manual_seed(seed)
+        network = load_network(encoder, texts.tokenizer, LABELS + len(SIGNALS), layers)
+        tokens = Tokens.of(texts.tokenizer, texts.train.texts.tolist())
+        tune(network, tokens, epoch, gold_loss(texts.train), plan, seed, self.work / f"{name}.pt")
+        return network
+
+    def _to_judge(self, texts: Texts) -> list[str]:
+        return self.transfer().judged + [normalise(text, texts.lexicon) for text in texts.validation.texts]
 
     def _targets(self, texts: Texts, transfer: Transfer) -> Array:
         return transfer.targets(texts.train, self.verdicts()[: -len(texts.validation)])
@@ -137,3 +183,7 @@ class Run:
         (partial := path.with_suffix(f".{os.getpid()}")).write_bytes(pickle.dumps(result))
         partial.replace(path)
         return result
+
+
+def _with_gold(rows: Rows, least_weight: float) -> Array:
+    return np.asarray((rows.weights > least_weight) | ~np.isnan(rows.signals).all(1))

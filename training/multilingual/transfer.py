@@ -15,6 +15,7 @@ from models.text.lexicon import Lexicon
 from models.text.normaliser import normalise
 from training.multilingual.disguises import disguise
 from training.multilingual.examples import identities, written
+from training.multilingual.plan import Plan
 from training.multilingual.rows import LANGUAGES, SCORED, WRITTEN, Rows
 
 _ENGLISH = LANGUAGES.index("en")
@@ -38,32 +39,28 @@ class Transfer:
     def targets(self, rows: Rows, verdicts: Array) -> Array:
         """From the teachers' verdicts on the judged texts. Where there is gold, it has a say too."""
         targets = verdicts.astype(np.float32)
-        own, trust = targets[: len(rows), : rows.allowed.shape[1]], rows.weights[:, None]
+        own, trust = targets[: len(rows)], rows.weights[:, None]
         trust = trust * np.where(rows.sources == WRITTEN, 0.9, 0.4)[:, None]
         own[:] = trust * rows.agreeing(own) + (1 - trust) * own
         worst = targets[self.made_from, 0].argmin(1)
         return np.concatenate([targets, targets[self.made_from[np.arange(len(worst)), worst]]])
 
 
-def build_transfer(rows: Rows, lexicon: Lexicon, variations: int, window: int, seed: int) -> Transfer:
-    """`rows` hold normalised texts. A row of a small corpus gets more than `variations`, and one of a large fewer."""
-    maker = _Maker(rows, window)
+def build_transfer(rows: Rows, lexicon: Lexicon, plan: Plan, seed: int) -> Transfer:
+    """`rows` hold normalised texts. A row of a small corpus gets more than the plan says, and one of a large fewer."""
+    maker = _Maker(rows, plan.window)
     judged, derived = list(zip(rows.texts, rows.languages, strict=True)), []
     for source in sorted(set(rows.sources)):
         own = np.flatnonzero(rows.sources == source)
         share = (_USUAL_CORPUS / max(len(own), 1000)) ** 0.5 if source in SCORED else 0.7 if source == WRITTEN else 0.4
         for row in own.tolist():
             random = Random(f"{seed} {row}")
-            count = int(variations * share * (1 if rows.allowed[row, 0] else 1.5) + random.random())
-            for turn in range(count):
-                if turn % 4 < 3:
-                    judged.append((maker.varied(row, random), rows.languages[row]))
-                else:
-                    derived.append(maker.derived(row, lexicon, random))
-    judged += [
-        (normalise(example.text, lexicon), LANGUAGES.index(example.language))
-        for example in written(3 * variations, seed=seed + 1)
-    ]
+            many = share * (1 if rows.allowed[row, 0] else 1.5)
+            varied, disguised = (range(int(many * n + random.random())) for n in (plan.variations, plan.disguises))
+            judged += [(maker.varied(row, random), rows.languages[row]) for _ in varied]
+            derived += [maker.derived(row, lexicon, random) for _ in disguised]
+    refilled = written(4 * plan.variations, seed=seed + 1) if plan.variations else ()
+    judged += [(normalise(example.text, lexicon), LANGUAGES.index(example.language)) for example in refilled]
     texts, languages = zip(*judged, strict=True)
     made_from = np.array([np.resize(sources, 8) for _, sources in derived], int).reshape(-1, 8)
     every_language = np.concatenate([languages, rows.languages[made_from[:, 0]]])

@@ -78,19 +78,18 @@ def tune(
 
 
 def predict(network: Network, tokens: Tokens) -> Array:
-    """Each text's probabilities: of the labels, then of any further outputs."""
+    """Each text's probabilities of the labels."""
     network.to(device()).eval()
     order = np.argsort(tokens.lengths, kind="stable")
     budget = 65536 if device().type == "cuda" else 2048
     batches = np.split(order, np.flatnonzero(np.diff(np.cumsum(tokens.lengths[order]) // budget)) + 1)
     with torch.no_grad(), mixed_precision():
         logits = torch.cat([network(*tokens.padded(batch)) for batch in batches])
-    outputs = torch.cat([logits[:, :LABELS].softmax(1), logits[:, LABELS:].sigmoid()], 1)
-    return outputs.cpu().numpy()[np.argsort(order)]
+    return logits[:, :LABELS].softmax(1).cpu().numpy()[np.argsort(order)]
 
 
 def gold_loss(rows: Rows) -> Callable[[Tensor, Array], Tensor]:
-    """Rewards any label that the gold allows, and the signals where they are known."""
+    """Rewards any label that the gold allows, and, as a side task, the signals where they are known."""
     columns = [on_device(column) for column in (rows.allowed, rows.weights, rows.signals)]
 
     def loss(logits: Tensor, batch: Array) -> Tensor:
@@ -108,7 +107,7 @@ def gold_loss(rows: Rows) -> Callable[[Tensor, Array], Tensor]:
 
 
 def imitation_loss(targets: Array) -> Callable[[Tensor, Array], Tensor]:
-    wanted = on_device(np.ascontiguousarray(targets[:, :LABELS], np.float32))
+    wanted = on_device(np.ascontiguousarray(targets, np.float32))
     return lambda logits, batch: softened_divergence(logits, wanted[on_device(batch)])
 
 

@@ -1,6 +1,6 @@
-"""The word network: the cheap member that learns from the teachers. It also gives the signals and the conditions.
+"""The word network: the cheap member that learns from the teachers. It also gives the conditions.
 
-Its columns are the labels' probabilities, the signals, and the conditions that the stackers and the gate read: the
+Its columns are the labels' probabilities, then the conditions that the stackers and the gate read: the
 constant 1, the probability of each language, and the logarithm of the length.
 """
 
@@ -19,13 +19,12 @@ from models.parts.words import BLOCK, lay_out, spellings
 from models.text.words import Words
 from training.descent import Schedule, descend, device
 from training.multilingual.plan import WordNetwork
-from training.multilingual.rows import HIGHEST_DEGREE, LANGUAGES, SIGNALS
+from training.multilingual.rows import LANGUAGES
 from training.multilingual.tuning import LABELS, on_device, softened_divergence
 from training.progress import progress
 
 CONDITIONS = len(LANGUAGES) + 2
 USUAL_WORDS = 25
-_JUDGED = LABELS + len(SIGNALS)
 
 
 class Convolution(nn.Module):
@@ -35,7 +34,7 @@ class Convolution(nn.Module):
         nn.init.zeros_(self.table.weight)
         self.window = nn.Linear(3 * plan.width, plan.channels)
         self.hidden = nn.Linear(2 * plan.channels, plan.channels)
-        self.head = nn.Linear(plan.channels, _JUDGED + len(LANGUAGES))
+        self.head = nn.Linear(plan.channels, LABELS + len(LANGUAGES))
 
     def forward(self, spelled: Tensor, run: Tensor, owners: Tensor, lengths: Tensor) -> Tensor:
         if self.training:
@@ -68,12 +67,9 @@ def fit_words(
         distinct, run = np.unique(run, return_inverse=True)
         with torch.autocast(device().type, enabled=False):
             logits = network(spelled[on_device(distinct)], on_device(run), on_device(owners), on_device(lengths))
-        target = wanted[chosen := on_device(rows)]
-        signals = functional.binary_cross_entropy_with_logits(
-            logits[:, LABELS:_JUDGED], target[:, LABELS:], target[:, LABELS - 1 : LABELS] + 0.02
-        )
-        language = functional.cross_entropy(logits[:, _JUDGED:], spoken[chosen])
-        return softened_divergence(logits[:, :LABELS], target[:, :LABELS]) + 2 * signals + 0.05 * language
+        chosen = on_device(rows)
+        language = functional.cross_entropy(logits[:, LABELS:], spoken[chosen])
+        return softened_divergence(logits[:, :LABELS], wanted[chosen]) + 0.05 * language
 
     dense = [parameter for name, parameter in network.named_parameters() if name != "table.weight"]
     with progress("words") as report:
@@ -117,17 +113,9 @@ def write_words(folder: Path, network: Convolution) -> dict[str, PartSpec]:
     logits = dense(graph.Relu(dense(graph.Concat(peaks, graph.Div(sums, counted), axis=1), "hidden")), "head")
     columns = (
         graph.Softmax(graph.columns(logits, 0, LABELS)),
-        graph.Mul(graph.Sigmoid(graph.columns(logits, LABELS, _JUDGED)), [1.0] * (len(SIGNALS) - 1) + [HIGHEST_DEGREE]),
         graph.Sign(counted),
-        graph.Softmax(graph.columns(logits, _JUDGED, _JUDGED + len(LANGUAGES))),
+        graph.Softmax(graph.columns(logits, LABELS, LABELS + len(LANGUAGES))),
         graph.Log(graph.Div(counted, float(USUAL_WORDS))),
     )
     onnx.save(graph.model(graph.Concat(*columns, axis=1)), folder / "words.onnx")
-
-    graph = GraphBuilder()
-    signals = graph.columns(graph.input("words", np.float32, "texts", "columns"), LABELS, _JUDGED)
-    onnx.save(graph.model(signals), folder / "signals.onnx")
-    return {
-        "words": PartSpec(kind="words", options={"file": "words.onnx", "rows": len(table)}),
-        "signals": PartSpec(kind="graph", inputs=("words",), options={"file": "signals.onnx"}),
-    }
+    return {"words": PartSpec(kind="words", options={"file": "words.onnx", "rows": len(table)})}
