@@ -3,18 +3,18 @@
 import re
 from bisect import bisect_left, bisect_right
 
-_GAP = re.compile(r"(?<=[.!?…؟।])\s+|(?<=[.!?…][\"'”»)])\s+|(?<=[。！？])\s*|\n\s*")
+_END = re.compile(r"[.!?…؟।。！？\n](?:(?<=[。！？\n])\s*|[\"'”»)]?\s+)")
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
     """The start and end of each sentence, without the white space around it."""
     spans, start = [], 0
-    for gap_start, gap_end in [*(gap.span() for gap in _GAP.finditer(text)), (len(text), len(text))]:
-        sentence = text[start:gap_start]
+    for end in [*(found.end() for found in _END.finditer(text)), len(text)]:
+        sentence = text[start:end]
         if bare := sentence.strip():
             begin = start + len(sentence) - len(sentence.lstrip())
             spans.append((begin, begin + len(bare)))
-        start = gap_end
+        start = end
     return spans
 
 
@@ -26,7 +26,7 @@ def window_spans(text: str, size: int) -> list[tuple[int, int]]:
     """
     if len(text) <= size:
         return [(0, len(text))]
-    starts = [gap.end() for gap in _GAP.finditer(text)]
+    starts = [found.end() for found in _END.finditer(text)]
     spans, start, covered = [], 0, 0
     while start + size < len(text):
         at = bisect_right(starts, start + size + 1) - 1

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from models.text.hashing import Hashes, code_points, span_hashes
 
 # The range holds the Indic scripts, whose vowel signs `\w` leaves out. Any other symbol is a word by itself.
-_WORD = re.compile(r"[\w\u0900-\u0dff]+|\S")
+# `a-z` is redundant, but is looked up several times faster than `\w`.
+_SYMBOL = re.compile(r"([^ a-z\w\u0900-\u0dff])")
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Words:
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> "Words":
-        split = list(map(_WORD.findall, texts))
+        split = [" ".join(_SYMBOL.split(text)).split() for text in texts]
         offsets = np.cumsum([0, *map(len, split)])
         distinct: defaultdict[str, int] = defaultdict(count().__next__)
         order = np.fromiter(map(distinct.__getitem__, chain.from_iterable(split)), np.int32, offsets[-1])

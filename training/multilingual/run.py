@@ -23,7 +23,7 @@ from models.text.normaliser import normalise
 from training.multilingual.linear import fit_linear
 from training.multilingual.plan import Descent, Plan, Teachers
 from training.multilingual.pretrained import full_tokenizer, load_network, trim
-from training.multilingual.rows import SCORED, SIGNALS, Rows, gather
+from training.multilingual.rows import SCORED, SIGNALS, WRITTEN, Rows, gather
 from training.multilingual.signals import fit_signals
 from training.multilingual.transfer import Transfer, build_transfer
 from training.multilingual.tuning import LABELS, Tokens, gold_loss, imitation_loss, predict, tune
@@ -35,6 +35,7 @@ T = TypeVar("T")
 Parts = dict[str, PartSpec]
 _SMALL_CORPUS = 6000
 _LARGE_CORPUS = 20_000
+_REVISED_OF_EACH = 700
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,23 @@ class Run:
 
         return Network.of(*self._kept("self-taught", make))
 
+    def revised(self) -> Network:
+        """One epoch is too few to tell naming a group from attacking it, so the written examples come round again.
+
+        Corpus rows, equally many of each corpus, keep the rest from being forgotten.
+        """
+
+        def make() -> tuple[Shape, dict[str, Array]]:
+            texts, network, random = self.texts(), self.self_taught(), np.random.default_rng(self.seed)
+            rows, sources = texts.train, texts.train.sources
+            again = [random.permutation(np.flatnonzero(sources == name))[:_REVISED_OF_EACH] for name in SCORED]
+            epoch = np.concatenate([np.flatnonzero(sources == WRITTEN), *again])
+            tokens, plan = Tokens.of(texts.tokenizer, rows.texts.tolist()), self.plan.student
+            tune(network, tokens, epoch, gold_loss(rows), plan, self.seed, self.work / "revised.pt")
+            return network.shape, network.weights()
+
+        return Network.of(*self._kept("revised", make))
+
     def verdicts(self) -> Array:
         """On the judged texts, then on the validation texts: the teachers' mean, or else the gold."""
 
@@ -126,7 +144,7 @@ class Run:
             loss = imitation_loss(self._targets(texts, transfer))
             tune(network, tokens, epoch, loss, plan, self.seed, folder.with_suffix(".pt"))
         else:
-            network = self.self_taught()
+            network = self.revised()
             labels_only = {name: x[:LABELS] if name.startswith("head.") else x for name, x in network.weights().items()}
             network = Network.of(replace(network.shape, outputs=LABELS), labels_only)
         write_int8_graph(folder / "encoder.onnx", network.shape, network.weights())

@@ -52,7 +52,7 @@ def audit(
     own_cases = behaviour.read_cases(cases) if cases else []
     # Only OLID's test tells English attacks from swearing. Its validation rows are those of `offenseval-en`.
     corpora = {name: read(name) for name in (*BENCHMARKS, *(["olid"] if split == "test" else []))}
-    suite, huhu = read("hatecheck") if split == "test" else None, read("huhu-humour")
+    suite, huhu = read("hatecheck") if split == "test" else None, read("huhu-degree")
     profiles = Profiles(options)
 
     scored = []
