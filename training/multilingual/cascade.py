@@ -72,11 +72,14 @@ def fit_cascade(folder: Path, held: HeldOut, budget: Budget) -> tuple[dict[str, 
 
 
 def merit(rows: Rows, labels: Array) -> float:
-    """Mean macro-F1 of offensive against not over the corpora, with OffendES's four classes counted as well."""
+    """Mean macro-F1 of offensive against not, OffendES's four classes, and fairness on the written examples."""
     scores = [_macro_f1(~rows.allowed[own, 0], labels[own] > 0) for own in (rows.sources == name for name in SCORED)]
     spanish = rows.sources == "offendes"
     gold, given = rows.allowed[spanish].argmax(1), labels[spanish]
-    return float(np.mean(scores) + (gold == given).mean() + 0.25 * _macro_f1(gold, given))
+    written, attacked = rows.sources == WRITTEN, _ATTACK[labels]
+    left_alone, caught = ~attacked[written & rows.allowed[:, 0]], attacked[written & rows.allowed[:, -1]]
+    fairness = 2 * min(left_alone.sum() / max(1, len(left_alone)), 0.9) + min(caught.sum() / max(1, len(caught)), 0.6)
+    return float(np.mean(scores) + (gold == given).mean() + 0.25 * _macro_f1(gold, given) + 0.5 * fairness)
 
 
 def _macro_f1(gold: Array, given: Array) -> float:
