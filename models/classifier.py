@@ -57,7 +57,7 @@ class Classifier:
         self._gate = manifest.gate if options.profile == "balanced" else None
         engine = Engine.choose(options)
         self.device = engine.device
-        self._characters_at_once = 1_000_000 if engine.device == "cuda" else 100_000
+        self._characters_at_once = 1_000_000 if engine.device == "cuda" else 200_000
         self.ensemble = Ensemble(manifest.parts, self.bundle.folder, engine)
         try:
             self.lexicon = Lexicon.load(self.bundle.folder / manifest.lexicon) if manifest.lexicon else Lexicon()

@@ -3,6 +3,7 @@
 import re
 from functools import partial
 from itertools import islice, product
+from operator import itemgetter
 
 from models.text.lexicon import LONGEST, Lexicon
 
@@ -63,18 +64,18 @@ def _joined(run: re.Match[str], lexicon: Lexicon, words_apart: bool) -> str:
 def shorten_stretches(text: str, lexicon: Lexicon) -> str:
     pieces, done = list[str](), 0
     for run in _RUN.finditer(text):
-        if run.start() >= done:
+        if run.start() >= done and (run[1].isalpha() or len(run[0]) > 3):
             start = max(done, text.rfind(" ", done, run.start()) + 1)
             end = text.find(" ", run.end())
             end = len(text) if end < 0 else end
             plain = _LETTERS.sub(lambda word: _unstretched(word[0], lexicon), text[start:end])
-            pieces += text[done:start], _PILE.sub(r"\1\1\1", plain)
+            pieces += text[done:start], _PILE.sub(lambda pile: pile[1] * 3, plain)
             done = end
     return "".join(pieces) + text[done:]
 
 
 def _unstretched(word: str, lexicon: Lexicon) -> str:
-    shortest = _RUN.sub(r"\1", word)
+    shortest = _RUN.sub(itemgetter(1), word)
     if shortest == word or len(shortest) > 2 * LONGEST:
         return shortest
     # Odd pieces are the repeated letters.
