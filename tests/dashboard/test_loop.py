@@ -47,7 +47,7 @@ def test_corrections_become_a_better_model_in_service(embedded_kafka, unique, ti
         assert site.export("--out", verdicts) == 0
         assert main(["train", str(verdicts), "--from", str(tiny_bundle), "--out", str(retrained)]) == 0
 
-        unseen = {GREETING.format("morning, ", " :)"): "NO", GREETING.format("well ", " today"): "NO"}
+        unseen = {GREETING.format("", " :)"): "NO", GREETING.format("oi ", "?"): "NO"}
         unseen |= {"you worthless idiot": "OFP", "have a nice day": "NO", "immigrants are vermin": "OFG"}
         (held_out := tmp_path / "held-out.jsonl").write_text(
             "".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in unseen.items())

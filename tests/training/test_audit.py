@@ -25,7 +25,7 @@ def invented(name, data, split):
     if name == "hatecheck":
         about = {"function": ["ident_pos_nh", "profanity_nh", "a_h", "a_h", "b_nh"], "group": ["x", "", "x", "x", ""]}
         return classes(texts, list("nnhhn"), ("n", "h"), "en", annotations=about)
-    if name == "huhu-humour":
+    if name == "huhu-degree":
         about = {"humour": [0] * 5, "targets": [[1, 0, 0, 0]] * 5, "degree": [3.0] * 5}
         return classes(texts, ["n"] * 5, ("n", "h"), "es", annotations=about)
     gold = [*FOUR_LABELS, "NO"] if name == "offendes" else ["NOT", "OFF", "OFF", "OFF", "NOT"]
