@@ -47,10 +47,15 @@ class Sparse:
         return len(self.offsets) - 1
 
     def __getitem__(self, rows: Array) -> "Sparse":
-        sizes = np.diff(self.offsets)[rows]
-        offsets = np.concatenate([[0], np.cumsum(sizes)])
-        kept = np.arange(offsets[-1]) + np.repeat(self.offsets[rows] - offsets[:-1], sizes)
+        kept, offsets = ragged_rows(self.offsets, rows)
         return Sparse(self.values[kept], self.indices[kept], offsets, self.width)
 
 
 Features = Array | Sparse
+
+
+def ragged_rows(offsets: Array, rows: Array) -> tuple[Array, Array]:
+    """Of rows laid end to end: where the entries of `rows` are, and the offsets of those rows once taken."""
+    sizes = offsets[1:][rows] - offsets[:-1][rows]
+    taken = np.concatenate([[0], np.cumsum(sizes)])
+    return np.arange(taken[-1]) + np.repeat(offsets[:-1][rows] - taken[:-1], sizes), taken

@@ -61,9 +61,9 @@ class Classifier:
         self.ensemble = Ensemble(manifest.parts, self.bundle.folder, engine)
         try:
             self.lexicon = Lexicon.load(self.bundle.folder / manifest.lexicon) if manifest.lexicon else Lexicon()
-            warm_up = self.windows([_WARM_UP]).batch
+            warm_up, known = self.windows([_WARM_UP]).batch, dict[str, Features]()
             for part in filter(None, [manifest.fast, self._gate, self._full, manifest.signals]):
-                self.ensemble.output(part, warm_up)
+                self.ensemble.output(part, warm_up, known)
             self.classify([_WARM_UP])
         except TamizError:
             raise

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 
 from models.batch import Features
-from models.bundle import check_replaceable, seal, staging
+from models.bundle import seal, staging
 from models.engine import Engine
 from models.ensemble import Ensemble
 from models.manifest import Manifest
 from models.options import ModelOptions
 from models.windows import Windows
+from training.corpora.offence import ATTACK
 from training.dataset import FOUR_LABELS
 from training.multilingual.cascade import STAGES, HeldOut, fit_cascade
 from training.multilingual.plan import Plan
-from training.multilingual.rows import ATTACKS, LANGUAGES, SIGNALS
+from training.multilingual.rows import LANGUAGES, SIGNALS
 from training.multilingual.run import Parts, Run
 from training.toolkit.recipe import parse
 
@@ -27,7 +28,6 @@ _LAST_LAYER = 1 / 6
 
 
 def train(table: Mapping[str, Any], data: Path, work: Path, out: Path, seed: int) -> None:
-    check_replaceable(out)
     run = Run(parse(Plan, dict(table)), data, work, seed)
     with staging(out) as folder:
         run.texts().lexicon.save(folder / _LEXICON)
@@ -37,7 +37,7 @@ def train(table: Mapping[str, Any], data: Path, work: Path, out: Path, seed: int
         manifest = Manifest(
             name="default",
             labels=FOUR_LABELS,
-            offensive=ATTACKS,
+            offensive=ATTACK,
             languages=LANGUAGES,
             window=run.plan.window,
             window_discount=run.plan.window_discount,

@@ -10,16 +10,17 @@ import onnx
 from models.batch import Array
 from models.engine import Engine
 from models.manifest import Defaults, PartSpec
+from training.corpora.offence import ATTACK
 from training.dataset import FOUR_LABELS
 from training.multilingual.gate import fit_gate
 from training.multilingual.plan import Budget
-from training.multilingual.rows import ATTACKS, SCORED, WRITTEN, Rows
+from training.multilingual.rows import SCORED, WRITTEN, Rows
 from training.multilingual.stacker import fit_stacker, stacker_graph
 from training.multilingual.words import CONDITIONS
 from training.policy import choose_thresholds, choose_weights
 
 STAGES = {"fast": ("words", "linear"), "full": ("words", "linear", "encoder")}
-_ATTACK = np.isin(FOUR_LABELS, ATTACKS)
+_ATTACK = np.isin(FOUR_LABELS, ATTACK)
 _STACKER_PENALTY = 10.0
 
 

@@ -23,7 +23,6 @@ SCORED = (
     "manglish",
 )
 LANGUAGES = ("es", "en", "tr", "el", "ar", "da", "de", "ta", "ml")
-ATTACKS = ("OFP", "OFG")
 SIGNALS = ("humour", "targets.women", "targets.lgbtiq", "targets.immigrants_race", "targets.body_size", "degree")
 HIGHEST_DEGREE = 5
 WRITTEN = "written"

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models.batch import Array
+from models.batch import Array, ragged_rows
 from models.manifest import PartSpec
 from models.onnx_builder import GraphBuilder, quantise
 from models.parts.words import BLOCK, lay_out, spellings
@@ -58,12 +58,10 @@ def fit_words(
     network, words = Convolution(plan).to(device()), Words.of(texts)
     spelled = on_device(spellings(words, plan.rows))
     wanted, spoken = on_device(targets.astype(np.float32)), on_device(languages)
-    sizes = np.diff(words.offsets)
 
     def loss(rows: Array) -> Tensor:
-        offsets = np.append(0, np.cumsum(sizes[rows]))
-        order = words.order[np.arange(offsets[-1]) + np.repeat(words.offsets[rows] - offsets[:-1], sizes[rows])]
-        run, owners, lengths = lay_out(order, offsets)
+        kept, offsets = ragged_rows(words.offsets, rows)
+        run, owners, lengths = lay_out(words.order[kept], offsets)
         distinct, run = np.unique(run, return_inverse=True)
         with torch.autocast(device().type, enabled=False):
             logits = network(spelled[on_device(distinct)], on_device(run), on_device(owners), on_device(lengths))
