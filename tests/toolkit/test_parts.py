@@ -98,3 +98,14 @@ def test_it_learns_the_task(fit, task, name):
         assert np.sqrt(np.mean((values[:, 0] - test.targets) ** 2)) < 0.7 * test.targets.std()
     else:
         assert np.mean((values > 0.5 if task == "multilabel" else values.argmax(1)) == test.targets) >= 0.8
+
+
+def test_frozen_layers_and_what_precedes_them_are_not_trained(encoder):
+    import transformers
+
+    from training.toolkit.networks.modules import Transformer
+
+    body = Transformer(transformers.AutoModel.from_pretrained(encoder, num_hidden_layers=3))
+    body.freeze(2)
+    trained = {name for name, parameter in body.model.named_parameters() if parameter.requires_grad}
+    assert trained == {name for name, _ in body.model.named_parameters() if ".layer.2." in name} != set()

@@ -135,6 +135,7 @@ class FineTuning(Reading):
     batch: Annotated[int, Field(ge=4)] = 32
     patience: Annotated[int, Field(ge=0)] = 0
     train_embeddings: bool = False
+    frozen_layers: Annotated[int, Field(ge=0)] = 0
 
 
 class Encoder(FineTuning):

@@ -119,6 +119,8 @@ class Learner:
         body = self._reader.body if self._reader else None
         if not (isinstance(body, Transformer) and isinstance(self._spec, specs.FineTuning)):
             return None
+        if self._spec.frozen_layers:
+            body.freeze(self._spec.frozen_layers)
         body.model.get_input_embeddings().requires_grad_(self._spec.train_embeddings)
         pretrained = set(body.parameters())
         return [

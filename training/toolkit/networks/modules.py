@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from models.manifest import Task
+from schemas.errors import TamizError
 from training.toolkit.specs import Head, Mlp, Neural
 
 _ACTIVATIONS = {
@@ -33,6 +34,15 @@ class Transformer(nn.Module):
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
         tokens: Tensor = self.model(input_ids=ids, attention_mask=mask)[0]
         return tokens
+
+    def freeze(self, count: int) -> None:
+        """Trains only what follows the first `count` layers, so that no gradient has to pass through them."""
+        depth = self.model.config.num_hidden_layers
+        stacks = [each for each in self.model.modules() if isinstance(each, nn.ModuleList) and len(each) == depth]
+        self.model.requires_grad_(False)
+        if not stacks:
+            raise TamizError("frozen_layers cannot be used with this encoder, whose layers share their weights")
+        stacks[0][count:].requires_grad_(True)
 
 
 class Lookup(nn.Module):
