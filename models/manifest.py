@@ -29,6 +29,8 @@ class Defaults(_Frozen):
 
     weights: dict[str, Annotated[float, Field(gt=0)]] = {}
     """Multi-class: the label is the one with the highest probability times weight (1 if absent)."""
+    stepwise: bool = False
+    """Multi-class: first decide between clean and not, then between offensive and not, each by the labels' sum."""
     cuts: dict[str, Share] = {}
     """Multi-label: a label applies from this probability up (0.5 if absent)."""
     span: tuple[float, float] = (0.0, 1.0)

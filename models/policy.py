@@ -1,5 +1,7 @@
 """From probabilities to a label, a score and an action."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from models.batch import Array
@@ -14,6 +16,13 @@ def rebase(score: float, odds: float) -> float:
     return score * odds / (score * odds + 1 - score)
 
 
+def decide(weighted: Array, steps: Sequence[Array] = ()) -> Array:
+    """Each row's best column. A step marks some columns, and first keeps them or the others, whichever weigh more."""
+    for marked in steps:
+        weighted = weighted * (marked == (weighted @ np.where(marked, 1, -1) > 0)[:, None])
+    return np.asarray(weighted.argmax(1))
+
+
 class Policy:
     def __init__(self, manifest: Manifest, options: ModelOptions | None = None) -> None:
         options, defaults = options or ModelOptions(), manifest.defaults
@@ -22,6 +31,7 @@ class Policy:
         self._offensive = np.isin(self._names, manifest.offensive)
         self._unclean = self._names != manifest.clean_label
         self._weights = np.array([defaults.weights.get(label, 1.0) for label in manifest.labels])
+        self._steps = (self._unclean, self._offensive) if defaults.stepwise else ()
         self._cuts = np.array([defaults.cuts.get(label, 0.5) for label in manifest.labels])
         self._odds, flag = 1.0, defaults.flag
         if (rate := options.prevalence) and manifest.task != "regression":
@@ -80,7 +90,7 @@ class Policy:
     def chosen(self, probabilities: Array) -> Array:
         if self._manifest.task == "multilabel":
             return np.asarray(probabilities >= self._cuts)
-        return np.asarray((probabilities * self._weights).argmax(1)[:, None] == np.arange(len(self._names)))
+        return np.asarray(decide(probabilities * self._weights, self._steps)[:, None] == np.arange(len(self._names)))
 
     def _tilt(self, probabilities: Array, columns: Array, odds: Array | float) -> Array:
         tilted = probabilities * np.where(columns, odds, 1.0)

@@ -6,6 +6,7 @@ import numpy as np
 
 from models.batch import Array
 from models.manifest import Defaults
+from models.policy import decide
 
 FLAG_PRECISION = 0.8
 HARMLESS_TO_REVIEW = 0.05
@@ -14,7 +15,11 @@ _LEAST_FLAGGED = 30
 
 
 def choose_weights(
-    probabilities: Array, labels: Sequence[str], merit: Callable[[Array], float], caution: float = 0.002
+    probabilities: Array,
+    labels: Sequence[str],
+    merit: Callable[[Array], float],
+    caution: float = 0.002,
+    steps: Sequence[Array] = (),
 ) -> dict[str, float]:
     """The label weights under which the chosen label indices have most `merit`. The first label keeps weight 1.
 
@@ -24,7 +29,7 @@ def choose_weights(
     for column in [*range(1, len(labels))] * (1 if len(labels) == 2 else 3):
         merits = []
         for logs[column] in grid:
-            merits.append(merit((probabilities * np.exp(logs)).argmax(1)))
+            merits.append(merit(decide(probabilities * np.exp(logs), steps)))
         smooth = np.convolve(np.pad(merits, 2, "edge"), np.ones(5) / 5, "valid")
         logs[column] = grid[(smooth - caution * np.abs(grid)).argmax()]
     return dict(zip(labels, np.exp(logs).round(3).tolist(), strict=True))

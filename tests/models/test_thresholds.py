@@ -1,5 +1,7 @@
 import numpy as np
 
+from models.manifest import Defaults, Manifest, PartSpec
+from models.policy import Policy
 from training.policy import choose_thresholds, choose_weights
 
 RANDOM = np.random.default_rng(0)
@@ -28,3 +30,14 @@ def test_weights_favour_a_rare_label_when_its_recall_counts():
 
     weights = choose_weights(np.column_stack([1 - SCORES, SCORES]), ["no", "yes"], balanced_accuracy)
     assert 3 < weights["yes"] / weights["no"] < 6
+
+
+def test_a_stepwise_bundle_does_not_let_an_offence_pass_because_its_kind_is_unclear():
+    def labels(stepwise):
+        fields = {"labels": ("NO", "NOM", "OFP", "OFG"), "offensive": ("OFP", "OFG"), "fast": "model"}
+        parts, defaults = {"model": PartSpec(kind="graph")}, Defaults(stepwise=stepwise)
+        rows = [[0.4, 0.05, 0.3, 0.25], [0.1, 0.4, 0.2, 0.3], [0.3, 0.4, 0.2, 0.1], [0.55, 0.05, 0.2, 0.2]]
+        return Policy(Manifest(name="", parts=parts, defaults=defaults, **fields)).labels(np.array(rows))
+
+    assert labels(stepwise=True) == ["OFP", "OFG", "NOM", "NO"]
+    assert labels(stepwise=False) == ["NO", "NOM", "NOM", "NO"]
