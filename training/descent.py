@@ -35,10 +35,11 @@ def mixed_precision() -> torch.autocast:
     return torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.is_available() and torch.cuda.is_bf16_supported())
 
 
-def batches_by_length(lengths: Array, size: int, random: np.random.Generator) -> list[Array]:
-    """Rows in shuffled batches of about one length, so that little is padding."""
+def batches_by_length(lengths: Array, size: int, random: np.random.Generator, span: int = 20) -> list[Array]:
+    """Rows in shuffled batches of about one length, so that little is padding. `span` batches are sorted together."""
     rows = random.permutation(len(lengths))
-    pools = [pool[np.argsort(lengths[pool], kind="stable")] for pool in np.split(rows, range(0, len(rows), 20 * size))]
+    pools = np.split(rows, range(0, len(rows), span * size))
+    pools = [pool[np.argsort(lengths[pool], kind="stable")] for pool in pools]
     batches = [pool[at : at + size] for pool in pools for at in range(0, len(pool), size)]
     return [batches[at] for at in random.permutation(len(batches))]
 

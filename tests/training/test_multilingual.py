@@ -18,7 +18,11 @@ torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
 from training.multilingual import bundle, run, transfer  # noqa: E402
+from training.multilingual.plan import Descent  # noqa: E402
 from training.multilingual.pretrained import full_tokenizer, load_network, trim  # noqa: E402
+from training.multilingual.pruning import narrowed  # noqa: E402
+from training.multilingual.syllabus import draw_up  # noqa: E402
+from training.multilingual.tuning import Tokens, predict, tune  # noqa: E402
 
 
 @pytest.fixture(scope="module")
@@ -51,13 +55,49 @@ def test_a_pretrained_encoder_keeps_its_outputs_when_trimmed(encoder):
     torch.testing.assert_close(network(ours, torch.ones_like(ours, dtype=bool)), expected, atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize("recipe", ["multilingual", "multilingual-cpu"])
+def test_narrowing_drops_the_units_that_others_can_stand_in_for(encoder):
+    texts = [example.text.lower() for example in written(1) if example.language == "en"][:300]
+    tokenizer = trim(full_tokenizer(encoder), texts, 64)
+    network, tokens = load_network(encoder, tokenizer, outputs=4), Tokens.of(tokenizer, texts)
+    for layer in network.layers:
+        for parameter in layer.expand.parameters():
+            parameter.data[1::2] = parameter.data[::2]
+    narrow = narrowed(network, tokens, inner=16)
+    assert narrow.layers[0].expand.out_features == 16
+    np.testing.assert_allclose(predict(narrow, tokens), predict(network, tokens), atol=0.02)
+
+
+def test_plainly_harmless_posts_are_read_less_and_count_the_same():
+    rows = invented_corpora(None, 1)[1]
+    rows = rows[rows.sources == "offendes"]
+    doubts = np.random.default_rng(0).random(len(rows)) ** 3
+    syllabus = draw_up(rows, doubts, transfer.Transfer([], [], np.empty((0, 8), int), rows.languages))
+    plain, offensive = rows.allowed[:, 0] & (doubts < 0.05), ~rows.allowed[:, 0]
+    assert syllabus.readings[plain].max() < syllabus.readings[offensive].min() / 3
+    np.testing.assert_allclose(syllabus.readings * syllabus.rows.weights, syllabus.readings[offensive][0], rtol=1e-5)
+
+
+def test_an_epoch_reads_each_text_as_often_as_it_is_told(encoder):
+    tokenizer, seen = trim(full_tokenizer(encoder), ["text"], 64), []
+
+    def loss(logits, batch):
+        seen.extend(batch)
+        return logits.mean()
+
+    network, readings = load_network(encoder, tokenizer, outputs=4), np.tile([0, 0.25, 1, 2], 100)
+    tune(network, Tokens.of(tokenizer, ["text"] * 400), readings, loss, Descent(epochs=4, batch=400, rate=1e-3), 0)
+    never, seldom, once, twice = np.bincount(seen, minlength=400).reshape(-1, 4).T
+    assert (set(never), seldom.sum(), set(once), set(twice)) == ({0}, 100, {4}, {8})
+    assert (seldom > 0).sum() > 25
+
+
+@pytest.mark.parametrize("recipe", ["multilingual", "multilingual-teachers"])
 def test_the_recipe_gives_a_cascade_that_serves(recipe, encoder, tmp_path, monkeypatch):
     monkeypatch.setattr(run, "gather", invented_corpora)
     monkeypatch.setattr(transfer, "written", lambda *arguments, **options: list(written(1))[::200])
     table = tomllib.loads((Path(training.__file__).parent / "recipes" / f"{recipe}.toml").read_text())
     table |= {"encoder": encoder, "disguises": 1, "variations": min(1, table["variations"])}
-    table["student"] |= {"layers": [0, 1], "epochs": 1, "batch": 256}
+    table["student"] |= {"layers": [0, 1], "inner": 24, "epochs": 1, "batch": 256}
     table["words"] |= {"rows": 2000, "epochs": 1, "batch": 128}
     table["linear"]["bits"] = 12
     if "teachers" in table:

@@ -1,17 +1,20 @@
 """From the recipe to the bundle."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from tokenizers import Tokenizer
 
-from models.batch import Features
+from models.batch import Array, Features
 from models.bundle import seal, staging
+from models.encoder.shape import Shape
 from models.engine import Engine
 from models.ensemble import Ensemble
 from models.manifest import Manifest
 from models.options import ModelOptions
+from models.text.normaliser import normalise
 from models.windows import Windows
 from training.corpora.offence import ATTACK
 from training.dataset import FOUR_LABELS
@@ -22,9 +25,7 @@ from training.multilingual.run import Parts, Run
 from training.toolkit.recipe import parse
 
 _LEXICON = "lexicon.txt.gz"
-_PEER_LAYERS = 12
-_LAST_LAYER = 1 / 6
-"""The last layer's share of a whole one: only its keys and values are computed for every token."""
+_PEER_WEIGHTS = 12 * (4 * 384 + 2 * 1536) * 384
 
 
 def train(table: Mapping[str, Any], data: Path, work: Path, out: Path, seed: int) -> None:
@@ -67,8 +68,15 @@ def held_out(run: Run, parts: Parts, folder: Path) -> HeldOut:
     rows = texts.validation[with_text]
     targets = rows.agreeing(run.verdicts()[-len(texts.validation) :][with_text])
     owners = np.searchsorted(with_text, windows.owners)
-    tokens = np.array([len(each.ids) for each in texts.tokenizer.encode_batch_fast(list(windows.batch.texts))])
-    layers = len(run.plan.student.layers) - 1 + _LAST_LAYER
-    # Twelve layers over every post would not read the overlap of its windows twice.
-    whole = _PEER_LAYERS * tokens * np.where(windows.siblings > 1, 0.8, 1)
-    return HeldOut(rows, targets, outputs, owners, worst, layers * tokens, whole)
+    whole = _tokens(texts.tokenizer, [normalise(text, texts.lexicon) for text in rows.texts])
+    work = _share_of_peer(Shape(**parts["encoder"].options["shape"])) * _tokens(texts.tokenizer, windows.batch.texts)
+    return HeldOut(rows, targets, outputs, owners, worst, work, whole)
+
+
+def _tokens(tokenizer: Tokenizer, texts: Sequence[str]) -> Array:
+    return np.array([len(each.ids) for each in tokenizer.encode_batch_fast(list(texts))])
+
+
+def _share_of_peer(shape: Shape) -> float:
+    """Of MiniLM-L12's multiplications for a token. Of the last layer, only keys and values are computed for each."""
+    return ((shape.layers - 1) * (4 * shape.width + 2 * shape.inner) + 2 * shape.width) * shape.width / _PEER_WEIGHTS

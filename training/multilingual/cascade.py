@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,10 @@ import onnx
 from models.batch import Array
 from models.engine import Engine
 from models.manifest import Defaults, PartSpec
+from models.policy import decide
 from training.corpora.offence import ATTACK
 from training.dataset import FOUR_LABELS
+from training.evaluation.metrics import figures
 from training.multilingual.gate import fit_gate
 from training.multilingual.plan import Budget
 from training.multilingual.rows import SCORED, WRITTEN, Rows
@@ -21,6 +24,7 @@ from training.policy import choose_thresholds, choose_weights
 
 STAGES = {"fast": ("words", "linear"), "full": ("words", "linear", "encoder")}
 _ATTACK = np.isin(FOUR_LABELS, ATTACK)
+_STEPS = (np.arange(len(FOUR_LABELS)) > 0, _ATTACK)
 _STACKER_PENALTY = 10.0
 
 
@@ -35,8 +39,9 @@ class HeldOut:
     worst: Array
     """The window that stands for each row."""
     work: Array
-    """What each window would cost the encoder, and `whole_work` what it would cost twelve layers."""
+    """What each window would cost the encoder."""
     whole_work: Array
+    """What each row would cost MiniLM-L12."""
 
 
 def fit_cascade(folder: Path, held: HeldOut, budget: Budget) -> tuple[dict[str, PartSpec], Defaults]:
@@ -53,13 +58,12 @@ def fit_cascade(folder: Path, held: HeldOut, budget: Budget) -> tuple[dict[str, 
         coefficients = fit_stacker(votes, conditions, held.targets, trust, _STACKER_PENALTY)
         add(stage, members, stacker_graph(coefficients, len(members)))
 
-    weights = choose_weights(outputs["full"][worst], FOUR_LABELS, lambda labels: merit(rows, labels))
+    weights = choose_weights(outputs["full"][worst], FOUR_LABELS, partial(merit, rows), steps=_STEPS)
     tilt = np.array(list(weights.values()))
-    changed = (outputs["fast"] * tilt).argmax(1) != (outputs["full"] * tilt).argmax(1)
-    sources = rows.sources[held.owners]
-    evenly = np.sum([(sources == name) / (rows.sources == name).sum() for name in SCORED], 0)
-    shares = [(sources == "offendes", budget.spanish), (evenly, budget.mix)]
-    budgets = [(share * held.work, allowed * float(share @ held.whole_work)) for share, allowed in shares]
+    changed = decide(outputs["fast"] * tilt, _STEPS) != decide(outputs["full"] * tilt, _STEPS)
+    evenly = np.sum([(own := rows.sources == name) / own.sum() for name in SCORED], 0)
+    shares = [(rows.sources == "offendes", budget.spanish), (evenly, budget.mix)]
+    budgets = [(share[held.owners] * held.work, allowed * float(share @ held.whole_work)) for share, allowed in shares]
     inputs = ("words", "linear", "fast")
     add("gate", inputs, fit_gate([outputs[name] for name in inputs], tilt, changed, budgets))
 
@@ -68,8 +72,8 @@ def fit_cascade(folder: Path, held: HeldOut, budget: Budget) -> tuple[dict[str, 
     attacks, harmless = rows.allowed[:, ~_ATTACK].sum(1) == 0, rows.allowed[:, _ATTACK].sum(1) == 0
     telling = [name for name in SCORED if (attacks | harmless)[rows.sources == name].all()]
     judged = np.isin(rows.sources, telling)
-    scores, labelled = balanced[judged][:, _ATTACK].sum(1), _ATTACK[(balanced[judged] * tilt).argmax(1)]
-    return parts, choose_thresholds(scores, labelled, attacks[judged], Defaults(weights=weights))
+    scores, labelled = balanced[judged][:, _ATTACK].sum(1), _ATTACK[decide(balanced[judged] * tilt, _STEPS)]
+    return parts, choose_thresholds(scores, labelled, attacks[judged], Defaults(weights=weights, stepwise=True))
 
 
 def merit(rows: Rows, labels: Array) -> float:
@@ -84,6 +88,4 @@ def merit(rows: Rows, labels: Array) -> float:
 
 
 def _macro_f1(gold: Array, given: Array) -> float:
-    right = np.bincount(gold[gold == given], minlength=gold.max() + 1)
-    named = np.bincount(np.append(gold, given))[: len(right)]
-    return float(np.mean(2 * right / np.maximum(named, 1)))
+    return figures("multiclass", gold, given, FOUR_LABELS)["macro_f1"]

@@ -57,6 +57,9 @@ def _features(label_weights: Array) -> tuple[GraphBuilder, str, str]:
     # The best label's lead over all the others together.
     others = graph.Sub(graph.ReduceSum(graph.Exp(logs), [1]), graph.Exp(best))
     lead = graph.Sub(best, graph.Log(graph.Add(graph.Relu(others), FLOOR)))
-    harmless = [graph.Log(graph.Add(graph.Sub(1.0, graph.columns(member, 0, 1)), 1e-3)) for member in (own, linear)]
+    harmless = graph.columns(logs, 0, 1)
+    unclean = graph.Log(graph.ReduceSum(graph.Exp(graph.columns(logs, 1, len(label_weights))), [1]))
+    margin = graph.Abs(graph.Sub(unclean, harmless))
+    offence = [graph.Log(graph.Add(graph.Sub(1.0, graph.columns(member, 0, 1)), 1e-3)) for member in (own, linear)]
     apart = graph.ReduceSum(graph.Abs(graph.Sub(own, linear)), [1])
-    return graph, graph.Concat(lead, graph.Abs(lead), apart, *harmless, conditions, axis=1), conditions
+    return graph, graph.Concat(lead, graph.Abs(lead), margin, apart, *offence, conditions, axis=1), conditions

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
-from scipy.special import log_softmax
+from scipy.special import expit, log_softmax
 
 from models.batch import Array, Batch
 from models.manifest import PartSpec
@@ -15,6 +15,7 @@ from models.onnx_builder import GraphBuilder
 from models.parts.ngrams import hash_ngrams
 from training.linear_graph import sparse_product
 
+_FOLDS = 3
 _IMAGINED_TEXTS = 5
 """Of the usual mix, added to each n-gram's counts so that a rare one does not seem to lean."""
 
@@ -23,17 +24,8 @@ def fit_linear(
     folder: Path, texts: Sequence[str], targets: Array, weights: Array, bits: int, penalty: float, steps: int = 80
 ) -> dict[str, PartSpec]:
     """Writes the member for these normalised texts and their target probabilities, and gives its parts."""
-    hashed = hash_ngrams(Batch(texts, texts, [{}] * len(texts)), bits)
-    present = csr_array((np.ones_like(hashed.values), hashed.indices, hashed.offsets), (len(texts), hashed.width))
-    scale = _feature_weights(present, targets)
+    scale, table, bias = _learn(texts, targets, weights, bits, penalty, steps)
     np.save(folder / "ngrams.npy", scale)
-    hashed = hash_ngrams(Batch(texts, texts, [{}] * len(texts)), bits, weights=scale)
-    used, columns = np.unique(hashed.indices, return_inverse=True)
-    features = csr_array((hashed.values, columns.astype(np.int32), hashed.offsets.astype(np.int32)))
-    found, bias = _regress(features, targets, weights, penalty, steps)
-    table = np.zeros((hashed.width, found.shape[1]), np.float32)
-    table[used] = found
-
     graph = GraphBuilder()
     logits = graph.Add(sparse_product(graph, table, "ngrams", int8=True), bias)
     onnx.save(graph.model(graph.Softmax(graph.Pad(logits, [0, 1, 0, 0]))), folder / "linear.onnx")
@@ -41,6 +33,36 @@ def fit_linear(
         "ngrams": PartSpec(kind="ngrams", options={"bits": bits, "weights": "ngrams.npy"}),
         "linear": PartSpec(kind="graph", inputs=("ngrams",), options={"file": "linear.onnx"}),
     }
+
+
+def doubts(texts: Array, harmless: Array, weights: Array, bits: int, penalty: float) -> Array:
+    """Each text's chance of offence, from a rough model of the other texts."""
+    targets, chances = np.column_stack([harmless, ~harmless]).astype(float), np.empty(len(texts))
+    for fold in range(_FOLDS):
+        held = np.arange(len(texts)) % _FOLDS == fold
+        known = ~held & (weights > 0)
+        scale, table, bias = _learn(texts[known].tolist(), targets[known], weights[known], bits, penalty, steps=25)
+        chances[held] = expit(ngram_features(texts[held].tolist(), bits, scale) @ table + bias)[:, 0]
+    return chances
+
+
+def _learn(
+    texts: Sequence[str], targets: Array, weights: Array, bits: int, penalty: float, steps: int
+) -> tuple[Array, Array, Array]:
+    """The n-grams' weights, the coefficients and the bias."""
+    scale = _feature_weights(ngram_features(texts, bits).sign(), targets)
+    features = ngram_features(texts, bits, scale)
+    used, columns = np.unique(features.indices, return_inverse=True)
+    packed = csr_array((features.data, columns.astype(np.int32), features.indptr))
+    found, bias = _regress(packed, targets, weights, penalty, steps)
+    table = np.zeros((len(scale), found.shape[1]), np.float32)
+    table[used] = found
+    return scale, table, bias
+
+
+def ngram_features(texts: Sequence[str], bits: int, scale: Array | None = None) -> csr_array:
+    hashed = hash_ngrams(Batch(texts, texts, [{}] * len(texts)), bits, weights=scale)
+    return csr_array((hashed.values, hashed.indices, hashed.offsets.astype(np.int32)), (len(texts), hashed.width))
 
 
 def _feature_weights(present: csr_array, targets: Array) -> Array:

@@ -25,5 +25,5 @@ def tune_encoder(
     network = Network.of(shape, read_weights(path))
     network.tokens.requires_grad_(False)
     tokens = Tokens.of(Tokenizer.from_file(str(folder / part.options["tokenizer"])), texts)
-    tune(network, tokens, np.arange(len(texts)), imitation_loss(targets), _GENTLY, seed, checkpoint)
+    tune(network, tokens, np.ones(len(texts)), imitation_loss(targets), _GENTLY, seed, checkpoint)
     write_int8_graph(path, shape, network.weights())

@@ -16,6 +16,8 @@ class Teachers(Descent, frozen=True):
 
 class Student(Descent, frozen=True):
     layers: tuple[int, ...]
+    inner: int
+    """The units that each feed-forward block keeps."""
 
 
 class WordNetwork(Descent, frozen=True):
@@ -30,7 +32,7 @@ class Linear(BaseModel, frozen=True, extra="forbid"):
 
 
 class Budget(BaseModel, frozen=True, extra="forbid"):
-    """The encoder's work under `balanced`, as a share of twelve layers over every post."""
+    """The encoder's work under `balanced`, as a share of MiniLM-L12's over every post."""
 
     spanish: float
     mix: float

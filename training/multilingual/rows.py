@@ -74,7 +74,7 @@ def gather(data: Path, fills: int) -> tuple[Rows, Rows]:
 
 def of_examples(examples: Iterable[Example]) -> Rows:
     texts, labels, languages = zip(*((each.text, each.label, each.language) for each in examples), strict=True)
-    return _rows(texts, np.array(labels)[:, None] == np.array(FOUR_LABELS), 1, languages, WRITTEN)
+    return _rows(texts, np.array(labels)[:, None] == np.array(FOUR_LABELS), 0.5, languages, WRITTEN)
 
 
 def _of(dataset: Dataset, name: str, weight: float) -> Rows:

@@ -4,7 +4,7 @@ import logging
 import os
 import pickle
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TypeVar, cast
@@ -20,11 +20,13 @@ from models.encoder.shape import Shape
 from models.manifest import PartSpec
 from models.text.lexicon import Lexicon
 from models.text.normaliser import normalise
-from training.multilingual.linear import fit_linear
+from training.multilingual.linear import doubts, fit_linear
 from training.multilingual.plan import Descent, Plan, Teachers
 from training.multilingual.pretrained import full_tokenizer, load_network, trim
-from training.multilingual.rows import SCORED, SIGNALS, WRITTEN, Rows, gather
+from training.multilingual.pruning import narrowed
+from training.multilingual.rows import Rows, gather
 from training.multilingual.signals import fit_signals
+from training.multilingual.syllabus import Syllabus, draw_up
 from training.multilingual.transfer import Transfer, build_transfer
 from training.multilingual.tuning import LABELS, Tokens, gold_loss, imitation_loss, predict, tune
 from training.multilingual.words import fit_words, write_words
@@ -33,9 +35,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Parts = dict[str, PartSpec]
-_SMALL_CORPUS = 6000
-_LARGE_CORPUS = 20_000
-_REVISED_OF_EACH = 700
+_NARROWING_TEXTS = 2000
 
 
 @dataclass(frozen=True)
@@ -72,50 +72,49 @@ class Run:
 
         return self._kept("transfer", make)
 
+    def syllabus(self) -> Syllabus:
+        def make() -> Syllabus:
+            rows, plan = self.texts().train, self.plan.linear
+            chances = doubts(rows.texts, rows.allowed[:, 0], rows.weights, plan.bits, plan.penalty)
+            return draw_up(rows, chances, self.transfer())
+
+        return self._kept("syllabus", make)
+
     def teacher(self, plan: Teachers, number: int) -> Array:
         """One teacher's verdicts on the judged texts, then on the validation texts."""
 
         def make() -> Array:
             texts = self.texts()
-            repeats = _with_gold(texts.train, least_weight=0).astype(int)
-            for name in SCORED:
-                own = texts.train.sources == name
-                repeats[own] += own.sum() < _SMALL_CORPUS
-            epoch = np.repeat(np.arange(len(repeats)), repeats)
-            network = self._learn_gold(f"teacher-{number}", plan.encoder, None, epoch, plan, self.seed + number)
+            torch.manual_seed(self.seed + number)
+            network = load_network(plan.encoder, texts.tokenizer, LABELS)
+            self._learn_gold(f"teacher-{number}", network, plan, self.seed + number)
             return predict(network, Tokens.of(texts.tokenizer, self._to_judge(texts)))
 
         return self._kept(f"teacher-{number}", make)
 
-    def self_taught(self) -> Network:
-        """The student of a plan without teachers. To save time it skips half of a very large corpus's harmless rows."""
+    def encoder(self) -> Network:
+        """The student. It imitates the teachers, or without them learns the gold."""
 
         def make() -> tuple[Shape, dict[str, Array]]:
-            rows, plan = self.texts().train, self.plan.student
-            plentiful = np.isin(rows.sources, [name for name in SCORED if (rows.sources == name).sum() > _LARGE_CORPUS])
-            skipped = plentiful & rows.allowed[:, 0] & (np.arange(len(rows)) % 2 == 0)
-            epoch = np.flatnonzero(_with_gold(rows, least_weight=0.3) & ~skipped)
-            network = self._learn_gold("self-taught", self.plan.encoder, plan.layers, epoch, plan, self.seed)
+            texts, plan = self.texts(), self.plan.student
+            torch.manual_seed(self.seed)
+            sample = np.random.default_rng(self.seed).permutation(texts.train.texts)[:_NARROWING_TEXTS].tolist()
+            network = load_network(self.plan.encoder, texts.tokenizer, LABELS, plan.layers)
+            network = narrowed(network, Tokens.of(texts.tokenizer, sample), plan.inner)
+            if self.plan.teachers:
+                transfer = self.transfer()
+                readings = np.ones(len(transfer.texts))
+                readings[: len(texts.train)] += texts.train.weights
+                tokens, loss = (
+                    Tokens.of(texts.tokenizer, transfer.texts),
+                    imitation_loss(self._targets(texts, transfer)),
+                )
+                tune(network, tokens, readings, loss, plan, self.seed, self.work / "encoder.pt")
+            else:
+                self._learn_gold("encoder", network, plan, self.seed)
             return network.shape, network.weights()
 
-        return Network.of(*self._kept("self-taught", make))
-
-    def revised(self) -> Network:
-        """One epoch is too few to tell naming a group from attacking it, so the written examples come round again.
-
-        Corpus rows, equally many of each corpus, keep the rest from being forgotten.
-        """
-
-        def make() -> tuple[Shape, dict[str, Array]]:
-            texts, network, random = self.texts(), self.self_taught(), np.random.default_rng(self.seed)
-            rows, sources = texts.train, texts.train.sources
-            again = [random.permutation(np.flatnonzero(sources == name))[:_REVISED_OF_EACH] for name in SCORED]
-            epoch = np.concatenate([np.flatnonzero(sources == WRITTEN), *again])
-            tokens, plan = Tokens.of(texts.tokenizer, rows.texts.tolist()), self.plan.student
-            tune(network, tokens, epoch, gold_loss(rows), plan, self.seed, self.work / "revised.pt")
-            return network.shape, network.weights()
-
-        return Network.of(*self._kept("revised", make))
+        return Network.of(*self._kept("encoder", make))
 
     def verdicts(self) -> Array:
         """On the judged texts, then on the validation texts: the teachers' mean, or else the gold."""
@@ -128,27 +127,15 @@ class Run:
             asked = rows.allowed.sum(1) > 1  # the student settles only what the gold leaves open
             verdicts = np.zeros((len(rows), LABELS), np.float32)
             questions = np.array(self._to_judge(texts), object)[asked].tolist()
-            verdicts[asked] = predict(self.self_taught(), Tokens.of(texts.tokenizer, questions))
+            verdicts[asked] = predict(self.encoder(), Tokens.of(texts.tokenizer, questions))
             return rows.agreeing(verdicts)
 
         return self._kept("verdicts", make)
 
     def student(self, folder: Path) -> Parts:
-        texts, plan = self.texts(), self.plan.student
-        if self.plan.teachers:
-            transfer = self.transfer()
-            tokens = Tokens.of(texts.tokenizer, transfer.texts)
-            torch.manual_seed(self.seed)
-            network = load_network(self.plan.encoder, texts.tokenizer, LABELS, plan.layers)
-            epoch = np.concatenate([np.arange(len(tokens.lengths)), np.flatnonzero(texts.train.weights)])
-            loss = imitation_loss(self._targets(texts, transfer))
-            tune(network, tokens, epoch, loss, plan, self.seed, folder.with_suffix(".pt"))
-        else:
-            network = self.revised()
-            labels_only = {name: x[:LABELS] if name.startswith("head.") else x for name, x in network.weights().items()}
-            network = Network.of(replace(network.shape, outputs=LABELS), labels_only)
+        network = self.encoder()
         write_int8_graph(folder / "encoder.onnx", network.shape, network.weights())
-        texts.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+        self.texts().tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
         options = {"file": "encoder.onnx", "tokenizer": "tokenizer.json", "shape": asdict(network.shape)}
         return {"encoder": PartSpec(kind="encoder", options=options)}
 
@@ -175,15 +162,10 @@ class Run:
         shutil.copytree(own, into, dirs_exist_ok=True)
         return parts
 
-    def _learn_gold(
-        self, name: str, encoder: str, layers: Sequence[int] | None, epoch: Array, plan: Descent, seed: int
-    ) -> Network:
-        texts = self.texts()
-        torch.manual_seed(seed)
-        network = load_network(encoder, texts.tokenizer, LABELS + len(SIGNALS), layers)
-        tokens = Tokens.of(texts.tokenizer, texts.train.texts.tolist())
-        tune(network, tokens, epoch, gold_loss(texts.train), plan, seed, self.work / f"{name}.pt")
-        return network
+    def _learn_gold(self, name: str, network: Network, plan: Descent, seed: int) -> None:
+        syllabus = self.syllabus()
+        tokens = Tokens.of(self.texts().tokenizer, syllabus.rows.texts.tolist())
+        tune(network, tokens, syllabus.readings, gold_loss(syllabus.rows), plan, seed, self.work / f"{name}.pt")
 
     def _to_judge(self, texts: Texts) -> list[str]:
         return self.transfer().judged + [normalise(text, texts.lexicon) for text in texts.validation.texts]
@@ -201,7 +183,3 @@ class Run:
         (partial := path.with_suffix(f".{os.getpid()}")).write_bytes(pickle.dumps(result))
         partial.replace(path)
         return result
-
-
-def _with_gold(rows: Rows, least_weight: float) -> Array:
-    return np.asarray((rows.weights > least_weight) | ~np.isnan(rows.signals).all(1))

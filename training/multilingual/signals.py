@@ -10,14 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from scipy.sparse import csr_array
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from models.batch import Batch
 from models.manifest import PartSpec
 from models.onnx_builder import GraphBuilder
-from models.parts.ngrams import hash_ngrams
 from training.linear_graph import sparse_product
+from training.multilingual.linear import ngram_features
 from training.multilingual.rows import HIGHEST_DEGREE, SIGNALS, Rows
 
 _BITS = 17
@@ -30,8 +28,7 @@ def fit_signals(folder: Path, rows: Rows) -> dict[str, PartSpec]:
     for target, stems in tomllib.loads(Path(__file__).with_name("targets.toml").read_text(encoding="utf-8")).items():
         pattern, column = re.compile(rf"\b(?:{'|'.join(stems)})"), gold[:, SIGNALS.index(f"targets.{target}")]
         column[:] = np.where(np.isnan(column), [bool(pattern.search(f"{text} ")) for text in texts], column)
-    hashed = hash_ngrams(Batch(texts, texts, [{}] * len(texts)), _BITS)
-    features = csr_array((hashed.values, hashed.indices, hashed.offsets.astype(np.int32)), (len(texts), hashed.width))
+    features = ngram_features(texts, _BITS)
 
     models = [*(LogisticRegression(C=20, class_weight="balanced", solver="liblinear") for _ in SIGNALS[:-1]), Ridge()]
     for model, column in zip(models, gold.T, strict=True):

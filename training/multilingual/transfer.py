@@ -19,7 +19,7 @@ from training.multilingual.plan import Plan
 from training.multilingual.rows import LANGUAGES, SCORED, WRITTEN, Rows
 
 _ENGLISH = LANGUAGES.index("en")
-_USUAL_CORPUS = 12_000
+USUAL_CORPUS = 12_000
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,7 @@ class Transfer:
     def targets(self, rows: Rows, verdicts: Array) -> Array:
         """From the teachers' verdicts on the judged texts. Where there is gold, it has a say too."""
         targets = verdicts.astype(np.float32)
-        own, trust = targets[: len(rows)], rows.weights[:, None]
-        trust = trust * np.where(rows.sources == WRITTEN, 0.9, 0.4)[:, None]
+        own, trust = targets[: len(rows)], np.where(rows.sources == WRITTEN, 0.9, 0.4 * rows.weights)[:, None]
         own[:] = trust * rows.agreeing(own) + (1 - trust) * own
         worst = targets[self.made_from, 0].argmin(1)
         return np.concatenate([targets, targets[self.made_from[np.arange(len(worst)), worst]]])
@@ -52,7 +51,7 @@ def build_transfer(rows: Rows, lexicon: Lexicon, plan: Plan, seed: int) -> Trans
     judged, derived = list(zip(rows.texts, rows.languages, strict=True)), []
     for source in sorted(set(rows.sources)):
         own = np.flatnonzero(rows.sources == source)
-        share = (_USUAL_CORPUS / max(len(own), 1000)) ** 0.5 if source in SCORED else 0.7 if source == WRITTEN else 0.4
+        share = (USUAL_CORPUS / max(len(own), 1000)) ** 0.5 if source in SCORED else 0.7 if source == WRITTEN else 0.4
         for row in own.tolist():
             random = Random(f"{seed} {row}")
             many = share * (1 if rows.allowed[row, 0] else 1.5)

@@ -20,7 +20,7 @@ from training.multilingual.rows import Rows
 from training.progress import progress
 
 LABELS = len(FOUR_LABELS)
-_LONGEST = 192
+_LONGEST = 144
 _TARGETED_SHARE = 7 / 8
 """Of OLID's offensive posts. It stands in where a corpus says only that a post is offensive."""
 
@@ -45,7 +45,7 @@ class Tokens:
 
     def padded(self, rows: Array) -> tuple[Tensor, Tensor]:
         starts, ends = self.offsets[rows, None], self.offsets[rows + 1, None]
-        at = starts + np.arange(-(-(ends - starts).max() // 8) * 8)
+        at = starts + np.arange((ends - starts).max())
         return on_device(self.ids.take(at, mode="clip") * (at < ends)), on_device(at < ends)
 
 
@@ -56,19 +56,24 @@ def on_device(array: Array) -> Tensor:
 def tune(
     network: Network,
     tokens: Tokens,
-    rows: Array,
+    readings: Array,
     loss: Callable[[Tensor, Array], Tensor],
     plan: Descent,
     seed: int,
     checkpoint: Path | None = None,
 ) -> None:
-    """`rows` are an epoch's texts, and may repeat. `loss` takes a batch's logits and rows."""
+    """An epoch has each text `readings` times, a fraction being a chance. `loss` takes a batch's logits and rows."""
     network.to(device())
-    lengths = tokens.lengths[rows]
+
+    def epoch(random: np.random.Generator) -> list[Array]:
+        order, marks = random.permutation(len(readings)), np.arange(int(readings.sum())) + 0.5
+        rows = order[np.cumsum(readings[order]).searchsorted(marks)]
+        return [rows[batch] for batch in batches_by_length(tokens.lengths[rows], plan.batch, random, span=100)]
+
     with progress(checkpoint.stem if checkpoint else "encoder") as report:
         descend(
             network,
-            lambda random: [rows[batch] for batch in batches_by_length(lengths, plan.batch, random)],
+            epoch,
             lambda batch: loss(network(*tokens.padded(batch)), batch),
             Schedule(plan.epochs, plan.rate),
             seed,
@@ -85,23 +90,21 @@ def predict(network: Network, tokens: Tokens) -> Array:
     batches = np.split(order, np.flatnonzero(np.diff(np.cumsum(tokens.lengths[order]) // budget)) + 1)
     with torch.no_grad(), mixed_precision():
         logits = torch.cat([network(*tokens.padded(batch)) for batch in batches])
-    return logits[:, :LABELS].softmax(1).cpu().numpy()[np.argsort(order)]
+    return logits.softmax(1).cpu().numpy()[np.argsort(order)]
 
 
 def gold_loss(rows: Rows) -> Callable[[Tensor, Array], Tensor]:
-    """Rewards any label that the gold allows, and, as a side task, the signals where they are known."""
-    columns = [on_device(column) for column in (rows.allowed, rows.weights, rows.signals)]
+    """Rewards any label that the gold allows."""
+    columns = [on_device(column) for column in (rows.allowed, rows.weights)]
 
     def loss(logits: Tensor, batch: Array) -> Tensor:
-        chosen = on_device(batch)
-        allowed, weights, signals = (column[chosen] for column in columns)
-        logs = logits[:, :LABELS].log_softmax(1)
+        allowed, weights = (column[on_device(batch)] for column in columns)
+        logs = logits.log_softmax(1)
         agreed = logs.masked_fill(~allowed, -torch.inf).logsumexp(1)
         # Without a prior, every insult of such a corpus could become harmless swearing at no cost.
         vague = ~allowed[:, 0] & allowed[:, 1:].all(1)
         prior = (1 - _TARGETED_SHARE) * logs[:, 1] + _TARGETED_SHARE * logs[:, 2:].logsumexp(1) - agreed
-        errors = functional.binary_cross_entropy_with_logits(logits[:, LABELS:], signals.nan_to_num(), reduction="none")
-        return (-weights * (agreed + 0.1 * vague * prior) + 0.5 * (errors * ~signals.isnan()).sum(1)).mean()
+        return (-weights * (agreed + 0.1 * vague * prior)).mean()
 
     return loss
 
