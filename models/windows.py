@@ -30,8 +30,7 @@ class Windows:
                 scale = len(raw) / len(text)
                 spans = window_spans(text, size)
                 if len(text) > _LONG * size:
-                    # Harmless text around an attack waters it down, so each sentence is also read alone.
-                    spans += [(start, end) for start, end in sentence_spans(text) if _SHORTEST <= end - start <= size]
+                    spans += _passages(text, size // 4)
                 # A window that is repeated is no new evidence, and is scored once.
                 distinct = {text[start:end]: (start, end) for start, end in spans}
                 windows += distinct
@@ -53,3 +52,13 @@ class Windows:
         """The most severe window of each text that has any."""
         last = np.flatnonzero(np.diff(self.owners, append=-1))
         return np.lexsort((severity, self.owners))[last]
+
+
+def _passages(text: str, size: int) -> list[tuple[int, int]]:
+    """Harmless text around an attack waters it down, so each sentence is also read alone, and a long one in pieces."""
+    return [
+        (first + start, first + end)
+        for first, last in sentence_spans(text)
+        if last - first >= _SHORTEST
+        for start, end in window_spans(text[first:last], size)
+    ]

@@ -109,7 +109,7 @@ def letters_for_symbols(text: str, lexicon: Lexicon) -> str:
         as_letter = bang_is_letter and token != found[0] and _known(_readings(found[0]), lexicon)
         return as_letter or plain + found[0][len(token) :]
 
-    cautious = _TOKEN.sub(mend, text)
+    cautious = " ".join([word if word.isalpha() else _TOKEN.sub(mend, word) for word in text.split(" ")])
     if mended < 2 or 4 * mended <= text.count(" "):
         return cautious
     # Written in symbols throughout, so its short numbers and unknown words are likely disguised too.

@@ -55,6 +55,14 @@ def test_a_long_text_takes_its_worst_window(balanced):
     assert verdicts.scores[2] == 0
 
 
+def test_an_attack_is_found_in_a_long_text_without_punctuation(balanced):
+    filler = " ".join(f"thanks for sharing video {number}" for number in range(60))
+    verdicts = balanced.classify(
+        [filler, f"{filler} you are a worthless idiot you are an idiot eres un imbécil {filler}"]
+    )
+    assert verdicts.labels == ["NO", "OFP"]
+
+
 @settings(max_examples=25)
 @given(
     st.lists(st.sampled_from(TEXTS) | st.text(max_size=30) | st.text("ab .", min_size=330, max_size=500), max_size=8)
