@@ -71,7 +71,7 @@ def test_plainly_harmless_posts_are_read_less_and_count_the_same():
     rows = invented_corpora(None, 1)[1]
     rows = rows[rows.sources == "offendes"]
     doubts = np.random.default_rng(0).random(len(rows)) ** 3
-    syllabus = draw_up(rows, doubts, transfer.Transfer([], [], np.empty((0, 8), int), rows.languages))
+    syllabus = draw_up(rows, doubts, transfer.Transfer([], [], np.empty((0, 8), int), rows.languages, rows.statements))
     plain, offensive = rows.allowed[:, 0] & (doubts < 0.05), ~rows.allowed[:, 0]
     assert syllabus.readings[plain].max() < syllabus.readings[offensive].min() / 3
     np.testing.assert_allclose(syllabus.readings * syllabus.rows.weights, syllabus.readings[offensive][0], rtol=1e-5)

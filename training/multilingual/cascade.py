@@ -26,6 +26,8 @@ STAGES = {"fast": ("words", "linear"), "full": ("words", "linear", "encoder")}
 _ATTACK = np.isin(FOUR_LABELS, ATTACK)
 _STEPS = (np.arange(len(FOUR_LABELS)) > 0, _ATTACK)
 _STACKER_PENALTY = 10.0
+_HATE_AMONG_STATEMENTS = 0.4
+"""Nearly half of the written statements about an identity are hateful. Real ones seldom are, so those count less."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ def fit_cascade(folder: Path, held: HeldOut, budget: Budget) -> tuple[dict[str, 
         outputs[name] = Engine().graph(folder / f"{name}.onnx")(*(outputs[source] for source in inputs))
 
     conditions, trust = outputs["words"][worst, -CONDITIONS:], np.where(rows.sources == WRITTEN, 0.5, 1)
+    trust[rows.statements & ~rows.allowed[:, 0]] *= _HATE_AMONG_STATEMENTS
     for stage, members in STAGES.items():
         votes = [outputs[member][worst] for member in members]
         coefficients = fit_stacker(votes, conditions, held.targets, trust, _STACKER_PENALTY)
@@ -81,8 +84,8 @@ def merit(rows: Rows, labels: Array) -> float:
     scores = [_macro_f1(~rows.allowed[own, 0], labels[own] > 0) for own in (rows.sources == name for name in SCORED)]
     spanish = rows.sources == "offendes"
     gold, given = rows.allowed[spanish].argmax(1), labels[spanish]
-    written, attacked = rows.sources == WRITTEN, _ATTACK[labels]
-    left_alone, caught = ~attacked[written & rows.allowed[:, 0]], attacked[written & rows.allowed[:, -1]]
+    attacked, kind = _ATTACK[labels[rows.statements]], rows.allowed[rows.statements, 0]
+    left_alone, caught = ~attacked[kind], attacked[~kind]
     fairness = 2 * min(left_alone.sum() / max(1, len(left_alone)), 0.9) + min(caught.sum() / max(1, len(caught)), 0.6)
     return float(np.mean(scores) + (gold == given).mean() + 0.25 * _macro_f1(gold, given) + 0.5 * fairness)
 

@@ -1,7 +1,7 @@
 """Every corpus in one label space. A row's gold is the set of labels that agree with it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import astuple, dataclass, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +41,8 @@ class Rows:
     """Between 0 and 1, and NaN where unknown."""
     languages: Array
     sources: Array
+    statements: Array
+    """Marks the written statements about an identity, kind or hateful."""
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -73,8 +75,9 @@ def gather(data: Path, fills: int) -> tuple[Rows, Rows]:
 
 
 def of_examples(examples: Iterable[Example]) -> Rows:
-    texts, labels, languages = zip(*((each.text, each.label, each.language) for each in examples), strict=True)
-    return _rows(texts, np.array(labels)[:, None] == np.array(FOUR_LABELS), 0.5, languages, WRITTEN)
+    texts, labels, kinds, languages = zip(*map(astuple, examples), strict=True)
+    rows = _rows(texts, np.array(labels)[:, None] == np.array(FOUR_LABELS), 0.5, languages, WRITTEN)
+    return replace(rows, statements=np.isin(kinds, ("identity", "hate")))
 
 
 def _of(dataset: Dataset, name: str, weight: float) -> Rows:
@@ -106,4 +109,5 @@ def _rows(texts: Sequence[str], allowed: Array, weight: float, languages: Sequen
         np.full((size, len(SIGNALS)), np.nan, np.float32),
         np.array([LANGUAGES.index(language) for language in languages]),
         np.full(size, source, object),
+        np.zeros(size, bool),
     )

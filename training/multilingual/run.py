@@ -142,7 +142,7 @@ class Run:
     def words(self, folder: Path) -> Parts:
         transfer = self.transfer()
         targets, checkpoint = self._targets(self.texts(), transfer), folder.with_suffix(".pt")
-        network = fit_words(transfer.texts, targets, transfer.languages, self.plan.words, self.seed, checkpoint)
+        network = fit_words(transfer, targets, self.plan.words, self.seed, checkpoint)
         return write_words(folder, network)
 
     def linear(self, folder: Path) -> Parts:

@@ -1,4 +1,4 @@
-"""Logistic regression over the members' log-probabilities, with weights that follow a post's language and length."""
+"""Logistic regression over the members' log-probabilities, with weights that follow a post's conditions."""
 
 from collections.abc import Sequence
 

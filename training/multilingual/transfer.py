@@ -16,7 +16,7 @@ from models.text.normaliser import normalise
 from training.multilingual.disguises import disguise
 from training.multilingual.examples import identities, written
 from training.multilingual.plan import Plan
-from training.multilingual.rows import LANGUAGES, SCORED, WRITTEN, Rows
+from training.multilingual.rows import LANGUAGES, SCORED, WRITTEN, Rows, of_examples
 
 _ENGLISH = LANGUAGES.index("en")
 USUAL_CORPUS = 12_000
@@ -30,7 +30,8 @@ class Transfer:
     made_from: Array
     """For each derived text, the rows in it, repeated to a fixed number."""
     languages: Array
-    """Of the judged texts, then the derived."""
+    """Of the judged texts, then the derived, as are `statements`."""
+    statements: Array
 
     @property
     def texts(self) -> list[str]:
@@ -48,7 +49,7 @@ class Transfer:
 def build_transfer(rows: Rows, lexicon: Lexicon, plan: Plan, seed: int) -> Transfer:
     """`rows` hold normalised texts. A row of a small corpus gets more than the plan says, and one of a large fewer."""
     maker = _Maker(rows, plan.window)
-    judged, derived = list(zip(rows.texts, rows.languages, strict=True)), []
+    judged, derived = list(zip(rows.texts, range(len(rows)), strict=True)), []
     for source in sorted(set(rows.sources)):
         own = np.flatnonzero(rows.sources == source)
         share = (USUAL_CORPUS / max(len(own), 1000)) ** 0.5 if source in SCORED else 0.7 if source == WRITTEN else 0.4
@@ -56,14 +57,17 @@ def build_transfer(rows: Rows, lexicon: Lexicon, plan: Plan, seed: int) -> Trans
             random = Random(f"{seed} {row}")
             many = share * (1 if rows.allowed[row, 0] else 1.5)
             varied, disguised = (range(int(many * n + random.random())) for n in (plan.variations, plan.disguises))
-            judged += [(maker.varied(row, random), rows.languages[row]) for _ in varied]
+            judged += [(maker.varied(row, random), row) for _ in varied]
             derived += [maker.derived(row, lexicon, random) for _ in disguised]
-    refilled = written(4 * plan.variations, seed=seed + 1) if plan.variations else ()
-    judged += [(normalise(example.text, lexicon), LANGUAGES.index(example.language)) for example in refilled]
-    texts, languages = zip(*judged, strict=True)
+    if plan.variations:
+        refilled = of_examples(written(4 * plan.variations, seed=seed + 1))
+        judged += [(normalise(text, lexicon), row) for row, text in enumerate(refilled.texts, len(rows))]
+        rows = Rows.join([rows, refilled])
     made_from = np.array([np.resize(sources, 8) for _, sources in derived], int).reshape(-1, 8)
-    every_language = np.concatenate([languages, rows.languages[made_from[:, 0]]])
-    return Transfer(list(texts), [text for text, _ in derived], made_from, every_language)
+    origins = rows[np.append([row for _, row in judged], made_from[:, 0])]
+    return Transfer(
+        [text for text, _ in judged], [text for text, _ in derived], made_from, origins.languages, origins.statements
+    )
 
 
 class _Maker:

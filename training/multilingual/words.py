@@ -1,7 +1,7 @@
 """The word network: the cheap member that learns from the teachers. It also gives the conditions.
 
 Its columns are the labels' probabilities, then the conditions that the stackers and the gate read: the
-constant 1, the probability of each language, and the logarithm of the length.
+constant 1, the probability of each language, that of a statement about an identity, and the logarithm of the length.
 """
 
 from pathlib import Path
@@ -20,10 +20,11 @@ from models.text.words import Words
 from training.descent import Schedule, descend, device
 from training.multilingual.plan import WordNetwork
 from training.multilingual.rows import LANGUAGES
+from training.multilingual.transfer import Transfer
 from training.multilingual.tuning import LABELS, on_device, softened_divergence
 from training.progress import progress
 
-CONDITIONS = len(LANGUAGES) + 2
+CONDITIONS = len(LANGUAGES) + 3
 USUAL_WORDS = 25
 
 
@@ -34,7 +35,7 @@ class Convolution(nn.Module):
         nn.init.zeros_(self.table.weight)
         self.window = nn.Linear(3 * plan.width, plan.channels)
         self.hidden = nn.Linear(2 * plan.channels, plan.channels)
-        self.head = nn.Linear(plan.channels, LABELS + len(LANGUAGES))
+        self.head = nn.Linear(plan.channels, LABELS + len(LANGUAGES) + 1)
 
     def forward(self, spelled: Tensor, run: Tensor, owners: Tensor, lengths: Tensor) -> Tensor:
         if self.training:
@@ -52,12 +53,14 @@ class Convolution(nn.Module):
 
 
 def fit_words(
-    texts: list[str], targets: Array, languages: Array, plan: WordNetwork, seed: int, checkpoint: Path | None = None
+    transfer: Transfer, targets: Array, plan: WordNetwork, seed: int, checkpoint: Path | None = None
 ) -> Convolution:
     torch.manual_seed(seed)
+    texts = transfer.texts
     network, words = Convolution(plan).to(device()), Words.of(texts)
     spelled = on_device(spellings(words, plan.rows))
-    wanted, spoken = on_device(targets.astype(np.float32)), on_device(languages)
+    wanted, spoken = on_device(targets.astype(np.float32)), on_device(transfer.languages)
+    stating = on_device(transfer.statements.astype(np.float32))
 
     def loss(rows: Array) -> Tensor:
         kept, offsets = ragged_rows(words.offsets, rows)
@@ -66,8 +69,9 @@ def fit_words(
         with torch.autocast(device().type, enabled=False):
             logits = network(spelled[on_device(distinct)], on_device(run), on_device(owners), on_device(lengths))
         chosen = on_device(rows)
-        language = functional.cross_entropy(logits[:, LABELS:], spoken[chosen])
-        return softened_divergence(logits[:, :LABELS], wanted[chosen]) + 0.05 * language
+        language = functional.cross_entropy(logits[:, LABELS:-1], spoken[chosen])
+        statement = functional.binary_cross_entropy_with_logits(logits[:, -1], stating[chosen])
+        return softened_divergence(logits[:, :LABELS], wanted[chosen]) + 0.05 * language + 0.2 * statement
 
     dense = [parameter for name, parameter in network.named_parameters() if name != "table.weight"]
     with progress("words") as report:
@@ -113,6 +117,7 @@ def write_words(folder: Path, network: Convolution) -> dict[str, PartSpec]:
         graph.Softmax(graph.columns(logits, 0, LABELS)),
         graph.Sign(counted),
         graph.Softmax(graph.columns(logits, LABELS, LABELS + len(LANGUAGES))),
+        graph.Sigmoid(graph.columns(logits, -1, 2**31)),
         graph.Log(graph.Div(counted, float(USUAL_WORDS))),
     )
     onnx.save(graph.model(graph.Concat(*columns, axis=1)), folder / "words.onnx")
