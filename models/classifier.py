@@ -81,12 +81,15 @@ class Classifier:
         own[windows.owners[worst]] = scored.probabilities[worst]
         doubtful = np.bincount(windows.owners, scored.doubtful, len(texts)) > 0
 
-        labels = self.policy.labels(own)
-        probabilities = self.policy.rebased(self.policy.discounted(own, np.bincount(windows.owners, None, len(texts))))
+        # The label allows for fewer tries than the score does, so that a buried attack at least goes to review.
+        tries = np.bincount(windows.owners, None, len(texts))
+        deciding = self.policy.discounted(own, tries**0.25)
+        labels = self.policy.labels(deciding)
+        probabilities = self.policy.rebased(self.policy.discounted(own, tries))
         scores = self.policy.scores(probabilities)
         signals = self._signals(windows, worst, labels)
         stages = list(_STAGES[(doubtful & (not shed)).astype(int)])
-        actions = self.policy.actions(own, scores)
+        actions = self.policy.actions(deciding, scores)
         return Verdicts(labels, probabilities, scores, actions, stages, signals, (doubtful & shed).tolist())
 
     def votes(self, text: str, context: Context | None = None) -> dict[str, dict[str, float]]:

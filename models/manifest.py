@@ -59,7 +59,10 @@ class Manifest(_Frozen):
     window: int = Field(1000, ge=64)
     """Longer texts are scored in overlapping windows of at most this many characters."""
     window_discount: float = Field(0.0, ge=0)
-    """The worst of n windows has its odds of offence divided by n to this power, since n tries find more by chance."""
+    """The worst of n windows has its odds of offence divided by n to this power, since n tries find more by chance.
+
+    Its label is decided with a quarter of the power.
+    """
     lexicon: FileName | None = None
     parts: dict[str, PartSpec]
     """Each part comes after its inputs."""

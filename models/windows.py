@@ -30,7 +30,7 @@ class Windows:
                 scale = len(raw) / len(text)
                 spans = window_spans(text, size)
                 if len(text) > _LONG * size:
-                    spans += _passages(text, size // 4)
+                    spans += _passages(text, size // 3)
                 # A window that is repeated is no new evidence, and is scored once.
                 distinct = {text[start:end]: (start, end) for start, end in spans}
                 windows += distinct

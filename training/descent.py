@@ -25,6 +25,8 @@ class Schedule:
     warm_up: float = 0.06
     patience: int | None = None
     """Stop after this many epochs with no better validation score."""
+    averaged: bool = False
+    """End with the mean of the weights after the last two epochs, which overfits less than the last does."""
 
 
 def device() -> torch.device:
@@ -97,6 +99,8 @@ def descend(
             state["step"] = step + 1
             progress(step + 1, steps)
         module.eval()
+        if schedule.averaged and epoch == schedule.epochs - 2:
+            state["earlier"] = copy.deepcopy(module.state_dict())
         if validate:
             with torch.no_grad():
                 score = float(validate())
@@ -105,6 +109,8 @@ def descend(
                 state.update(score=score, best=copy.deepcopy(module.state_dict()), stale=0)
             if state["stale"] == schedule.patience:
                 break
+    if earlier := state.get("earlier"):
+        module.load_state_dict({name: (last + earlier[name]) / 2 for name, last in module.state_dict().items()})
     if state["best"]:
         module.load_state_dict(state["best"])
     if checkpoint:

@@ -91,6 +91,26 @@ def test_an_epoch_reads_each_text_as_often_as_it_is_told(encoder):
     assert (seldom > 0).sum() > 25
 
 
+def test_averaged_training_ends_midway_between_its_last_two_epochs(encoder):
+    tokenizer = trim(full_tokenizer(encoder), ["text"], 64)
+
+    def train(averaged):
+        torch.manual_seed(0)
+        network, biases = load_network(encoder, tokenizer, outputs=4), []
+
+        def loss(logits, batch):
+            biases.append(network.head.bias.detach().clone())
+            return logits.mean()
+
+        plan = Descent(epochs=3, batch=4, rate=0.1, averaged=averaged)
+        tune(network, Tokens.of(tokenizer, ["text"] * 4), np.ones(4), loss, plan, 0)
+        return biases[-1], network.head.bias.detach()
+
+    second, third = train(averaged=False)
+    assert (second - third).abs().min() > 0.01
+    torch.testing.assert_close(train(averaged=True)[1], (second + third) / 2)
+
+
 @pytest.mark.parametrize("recipe", ["multilingual", "multilingual-teachers"])
 def test_the_recipe_gives_a_cascade_that_serves(recipe, encoder, tmp_path, monkeypatch):
     monkeypatch.setattr(run, "gather", invented_corpora)

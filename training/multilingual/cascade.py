@@ -26,6 +26,7 @@ STAGES = {"fast": ("words", "linear"), "full": ("words", "linear", "encoder")}
 _ATTACK = np.isin(FOUR_LABELS, ATTACK)
 _STEPS = (np.arange(len(FOUR_LABELS)) > 0, _ATTACK)
 _STACKER_PENALTY = 10.0
+_CAUTION = 0.002
 _HATE_AMONG_STATEMENTS = 0.4
 """Nearly half of the written statements about an identity are hateful. Real ones seldom are, so those count less."""
 
@@ -61,14 +62,14 @@ def fit_cascade(folder: Path, held: HeldOut, budget: Budget) -> tuple[dict[str, 
         coefficients = fit_stacker(votes, conditions, held.targets, trust, _STACKER_PENALTY)
         add(stage, members, stacker_graph(coefficients, len(members)))
 
-    weights = choose_weights(outputs["full"][worst], FOUR_LABELS, partial(merit, rows), steps=_STEPS)
+    weights = choose_weights(outputs["full"][worst], FOUR_LABELS, partial(merit, rows), _CAUTION, _STEPS)
     tilt = np.array(list(weights.values()))
-    changed = decide(outputs["fast"] * tilt, _STEPS) != decide(outputs["full"] * tilt, _STEPS)
     evenly = np.sum([(own := rows.sources == name) / own.sum() for name in SCORED], 0)
     shares = [(rows.sources == "offendes", budget.spanish), (evenly, budget.mix)]
     budgets = [(share[held.owners] * held.work, allowed * float(share @ held.whole_work)) for share, allowed in shares]
     inputs = ("words", "linear", "fast")
-    add("gate", inputs, fit_gate([outputs[name] for name in inputs], tilt, changed, budgets))
+    changes = _changes(outputs["fast"], outputs["full"], tilt)
+    add("gate", inputs, fit_gate([outputs[name] for name in inputs], tilt, changes, budgets))
 
     balanced = np.where(outputs["gate"] > 0, outputs["full"], outputs["fast"])[worst]
     # Precision can be judged only where the gold tells an attack from swearing.
@@ -79,6 +80,13 @@ def fit_cascade(folder: Path, held: HeldOut, budget: Budget) -> tuple[dict[str, 
     return parts, choose_thresholds(scores, labelled, attacks[judged], Defaults(weights=weights, stepwise=True))
 
 
+def _changes(fast: Array, full: Array, tilt: Array) -> Array:
+    """What escalating each window gains: at each step that `full` decides otherwise, how far it is from a toss-up."""
+    before, after = (decide(stage * tilt, _STEPS) for stage in (fast, full))
+    weighted = full * tilt / (full @ tilt)[:, None]
+    return np.asarray(sum((step[before] != step[after]) * np.abs(weighted @ np.where(step, 1, -1)) for step in _STEPS))
+
+
 def merit(rows: Rows, labels: Array) -> float:
     """Mean macro-F1 of offensive against not, OffendES's four classes, and fairness on the written examples."""
     scores = [_macro_f1(~rows.allowed[own, 0], labels[own] > 0) for own in (rows.sources == name for name in SCORED)]
@@ -87,7 +95,7 @@ def merit(rows: Rows, labels: Array) -> float:
     attacked, kind = _ATTACK[labels[rows.statements]], rows.allowed[rows.statements, 0]
     left_alone, caught = ~attacked[kind], attacked[~kind]
     fairness = 2 * min(left_alone.sum() / max(1, len(left_alone)), 0.9) + min(caught.sum() / max(1, len(caught)), 0.6)
-    return float(np.mean(scores) + (gold == given).mean() + 0.25 * _macro_f1(gold, given) + 0.5 * fairness)
+    return float(np.mean(scores) + (gold == given).mean() / 3 + 0.1 * _macro_f1(gold, given) + 0.5 * fairness)
 
 
 def _macro_f1(gold: Array, given: Array) -> float:

@@ -12,25 +12,29 @@ from training.multilingual.words import CONDITIONS
 
 _SPANISH = 1
 """Its place among the conditions."""
+_STATEMENT_BONUS = 2.0
+"""The cheap members can hardly tell naming a group from attacking it, so such a post is escalated more readily."""
 
 
 def fit_gate(
-    inputs: list[Array], label_weights: Array, changed: Array, budgets: list[tuple[Array, float]]
+    inputs: list[Array], label_weights: Array, changes: Array, budgets: list[tuple[Array, float]]
 ) -> onnx.ModelProto:
-    """`inputs` are the outputs of `words`, `linear` and `fast`, and `changed` marks where `full` gives another label.
+    """`inputs` are the outputs of `words`, `linear` and `fast`. `changes` are 0 where `full` gives the same label, and
+    else greater the more the change is worth.
 
     `budgets` are for Spanish and for the mix: the work that each window would cost, and the total allowed.
     """
     graph, features, _ = _features(label_weights)
     values = Engine().graph(graph.model(features).SerializeToString())(*inputs)
     # One invented row of each kind keeps the fit defined when the stages never, or always, disagree.
-    fitted = LogisticRegression(C=0.3, max_iter=1000).fit(np.vstack([values, values[:2]]), np.append(changed, [0, 1]))
+    values, changes = np.vstack([values, values[:2]]), np.append(changes, [0, 1])
+    fitted = LogisticRegression(C=0.3, max_iter=1000).fit(values, changes > 0, np.where(changes > 0, changes, 1))
 
     def gate(bar: float, spanish_bar: float) -> onnx.ModelProto:
         graph, features, conditions = _features(label_weights)
         chance = graph.Sigmoid(graph.Gemm(features, fitted.coef_.T, fitted.intercept_))
         costs = np.zeros((CONDITIONS, 1))
-        costs[[0, _SPANISH, -1], 0] = bar, spanish_bar, 1
+        costs[[0, _SPANISH, -2, -1], 0] = bar, spanish_bar, -_STATEMENT_BONUS, 1
         return graph.model(graph.Sub(graph.Log(graph.Add(chance, 1e-9)), graph.MatMul(conditions, costs)))
 
     worth = Engine().graph(gate(0, 0).SerializeToString())(*inputs)[:, 0]

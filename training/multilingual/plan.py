@@ -7,6 +7,7 @@ class Descent(BaseModel, frozen=True, extra="forbid"):
     epochs: int
     batch: int
     rate: float
+    averaged: bool = False
 
 
 class Teachers(Descent, frozen=True):

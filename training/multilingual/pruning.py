@@ -33,7 +33,8 @@ def _moments(network: Network, tokens: Tokens) -> Array:
     shape, texts = network.shape, np.argsort(tokens.lengths, kind="stable")
     sums = torch.zeros(shape.layers, shape.inner + 1, shape.inner + 1, device=device())
     seen: list[Tensor] = []
-    hooks = [layer.reduce.register_forward_pre_hook(lambda _, x: seen.append(x[0])) for layer in network.layers]
+    blocks = [layer.get_submodule("reduce") for layer in network.layers]
+    hooks = [block.register_forward_pre_hook(lambda _, x: seen.append(x[0])) for block in blocks]
     network.to(device()).eval()
     with torch.no_grad():
         for batch in np.array_split(texts, -(-len(texts) // 32)):

@@ -105,10 +105,8 @@ class Run:
                 transfer = self.transfer()
                 readings = np.ones(len(transfer.texts))
                 readings[: len(texts.train)] += texts.train.weights
-                tokens, loss = (
-                    Tokens.of(texts.tokenizer, transfer.texts),
-                    imitation_loss(self._targets(texts, transfer)),
-                )
+                loss = imitation_loss(self._targets(texts, transfer))
+                tokens = Tokens.of(texts.tokenizer, transfer.texts)
                 tune(network, tokens, readings, loss, plan, self.seed, self.work / "encoder.pt")
             else:
                 self._learn_gold("encoder", network, plan, self.seed)

@@ -75,7 +75,7 @@ def tune(
             network,
             epoch,
             lambda batch: loss(network(*tokens.padded(batch)), batch),
-            Schedule(plan.epochs, plan.rate),
+            Schedule(plan.epochs, plan.rate, averaged=plan.averaged),
             seed,
             checkpoint=checkpoint,
             progress=report,

@@ -79,7 +79,7 @@ def fit_words(
             network,
             lambda random: np.array_split(random.permutation(len(texts)), -(-len(texts) // plan.batch)),
             loss,
-            Schedule(plan.epochs, plan.rate, decay=0.05),
+            Schedule(plan.epochs, plan.rate, decay=0.05, averaged=plan.averaged),
             seed,
             groups=[{"params": [network.table.weight]}, {"params": dense, "lr": plan.rate / 2}],
             checkpoint=checkpoint,
