@@ -26,7 +26,6 @@ STAGES = {"fast": ("words", "linear"), "full": ("words", "linear", "encoder")}
 _ATTACK = np.isin(FOUR_LABELS, ATTACK)
 _STEPS = (np.arange(len(FOUR_LABELS)) > 0, _ATTACK)
 _STACKER_PENALTY = 10.0
-_CAUTION = 0.002
 _HATE_AMONG_STATEMENTS = 0.4
 """Nearly half of the written statements about an identity are hateful. Real ones seldom are, so those count less."""
 
@@ -62,7 +61,7 @@ def fit_cascade(folder: Path, held: HeldOut, budget: Budget) -> tuple[dict[str, 
         coefficients = fit_stacker(votes, conditions, held.targets, trust, _STACKER_PENALTY)
         add(stage, members, stacker_graph(coefficients, len(members)))
 
-    weights = choose_weights(outputs["full"][worst], FOUR_LABELS, partial(merit, rows), _CAUTION, _STEPS)
+    weights = choose_weights(outputs["full"][worst], FOUR_LABELS, partial(merit, rows), steps=_STEPS)
     tilt = np.array(list(weights.values()))
     evenly = np.sum([(own := rows.sources == name) / own.sum() for name in SCORED], 0)
     shares = [(rows.sources == "offendes", budget.spanish), (evenly, budget.mix)]

@@ -82,11 +82,7 @@ def of_examples(examples: Iterable[Example]) -> Rows:
 
 def _of(dataset: Dataset, name: str, weight: float) -> Rows:
     allowed = np.ones((len(dataset), len(FOUR_LABELS)), bool) if dataset.allowed is None else dataset.allowed
-    rows = _rows(dataset.texts, allowed, weight, dataset.languages, name)
-    if name == "irosva":
-        # Every HUHU post has a target. These posts, sharp but on other topics, show what having none looks like.
-        rows.signals[::4, 1:5] = 0
-    return rows
+    return _rows(dataset.texts, allowed, weight, dataset.languages, name)
 
 
 def _prejudice(huhu: Dataset) -> Rows:
